@@ -1,0 +1,1 @@
+//! Scores the intensity and valence of a user's text.

@@ -1,0 +1,1 @@
+//! A homeostatic controller: three numbers in, a posture out.

@@ -1,0 +1,1 @@
+//! Hash-chained streams and versioned rows.

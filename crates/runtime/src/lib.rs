@@ -1,0 +1,1 @@
+//! The one loop: judge, load, commit, act.

@@ -1,0 +1,1 @@
+//! The model proposes, deterministic code decides, a ledger remembers.

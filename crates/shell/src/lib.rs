@@ -1,0 +1,1 @@
+//! Works out what a shell command would run, without running it.

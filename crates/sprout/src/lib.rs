@@ -1,0 +1,1 @@
+//! The Sprout language: checker, bytecode and metered VM.

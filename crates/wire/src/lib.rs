@@ -1,0 +1,1 @@
+//! Model APIs, hook dialects and transcripts, to and from kernel inputs.
