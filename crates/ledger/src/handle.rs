@@ -1,0 +1,93 @@
+//! Opening a ledger, committing to it, and reading its present state.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::error::{CommitError, Result};
+use crate::sqlite::{IfMissing, Sqlite};
+use crate::store::Store;
+use crate::{Committed, Head, Transaction, chain};
+
+/// A handle to a ledger. Clones share it, and its futures run on any executor.
+#[derive(Clone)]
+pub struct Ledger {
+    pub(crate) store: Arc<dyn Store>,
+}
+
+/// A shared row.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Versioned {
+    pub version: u64,
+    pub bytes: Vec<u8>,
+}
+
+impl Ledger {
+    /// Opens the ledger for writing, and creates it and its directory if they are missing.
+    pub async fn open(location: &str) -> Result<Self> {
+        Ok(Self { store: Arc::new(Sqlite::open(location, IfMissing::Create).await?) })
+    }
+
+    /// Opens a ledger that must exist, so that a mistyped path is an error and not an empty ledger.
+    pub async fn open_existing(location: &str) -> Result<Self> {
+        Ok(Self { store: Arc::new(Sqlite::open(location, IfMissing::Fail).await?) })
+    }
+
+    /// A ledger that lasts as long as its handles.
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self { store: Arc::new(Sqlite::in_memory()?) })
+    }
+
+    /// Finishes the commits already begun and releases the database, for every clone.
+    pub async fn close(&self) -> Result<()> {
+        self.store.close().await
+    }
+
+    /// Resolves once the transaction is durable. Dropping the future does not withdraw the transaction.
+    pub async fn commit(&self, transaction: Transaction) -> Result<Committed, CommitError> {
+        transaction.check()?;
+        self.store.append(transaction.seal()?).await
+    }
+
+    /// A random secret that belongs to this ledger, made at first use.
+    pub async fn secret(&self, name: &str) -> Result<[u8; 32]> {
+        self.store.secret(name, chain::random()?).await
+    }
+
+    pub async fn head(&self, stream: &str) -> Result<Option<Head>> {
+        Ok(self.stream(stream).await?.map(|stream| stream.head))
+    }
+
+    /// A stream's head and its first `limit` rows in key order, from one snapshot.
+    pub async fn load(&self, stream: &str, limit: usize) -> Result<Option<(Head, Vec<(String, Vec<u8>)>)>> {
+        Ok(self.store.load(stream, limit).await?.map(|(stream, rows)| (stream.head, rows)))
+    }
+
+    pub async fn row(&self, stream: &str, key: &str) -> Result<Option<Vec<u8>>> {
+        self.store.row(stream, key).await
+    }
+
+    /// A stream's rows whose keys start with `prefix`, in key order.
+    pub async fn rows(&self, stream: &str, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        self.store.rows(stream, prefix).await
+    }
+
+    pub async fn shared(&self, key: &str) -> Result<Option<Versioned>> {
+        self.store.shared(key).await
+    }
+
+    /// Shared rows whose keys start with `prefix` and come after `after`, in key order.
+    pub async fn shared_rows(
+        &self,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<(String, Versioned)>> {
+        self.store.shared_rows(prefix, after, limit).await
+    }
+}
+
+impl fmt::Debug for Ledger {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Ledger").finish_non_exhaustive()
+    }
+}

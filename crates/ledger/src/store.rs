@@ -1,0 +1,84 @@
+//! What a database must do to hold a ledger. It compares and stores; it never hashes.
+
+use std::ops::{Range, RangeInclusive};
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::chain::Hash;
+use crate::error::{CommitError, LedgerError};
+use crate::{Committed, Head, Order, Stream, Sum, Transaction, Versioned};
+
+pub(crate) type Reply<'a, T, E = LedgerError> = Pin<Box<dyn Future<Output = Result<T, E>> + Send + 'a>>;
+pub(crate) type Rows = Vec<(String, Vec<u8>)>;
+
+/// The largest position or sequence number: databases count in signed integers.
+pub(crate) const END: u64 = i64::MAX as u64;
+pub(crate) const MINUTE_MS: i64 = 60_000;
+pub(crate) const HOUR_MS: i64 = 60 * MINUTE_MS;
+
+/// A sealed transaction.
+pub(crate) struct Append {
+    pub transaction: Transaction,
+    /// The new head. The store fills in the id of a new stream.
+    pub after: Head,
+    pub at: i64,
+    pub lines: String,
+    pub bodies: Vec<(Hash, Bytes)>,
+    pub removal: Option<Removal>,
+}
+
+/// What to take out of a stream before appending to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Removal {
+    /// Its bodies, its rows and its body key.
+    Content,
+    /// Its content and its events.
+    Events,
+}
+
+/// The events of one transaction, as stored. `position` and `seq` are those of the last one.
+pub(crate) struct Commit {
+    pub position: u64,
+    pub stream_id: u64,
+    /// Empty if the stream's record is gone.
+    pub stream: Arc<str>,
+    pub seq: u64,
+    #[expect(dead_code, reason = "only checking a chain reads it")]
+    pub hash: Hash,
+    pub lines: Vec<u8>,
+}
+
+pub(crate) trait Store: Send + Sync {
+    /// Resolves once durable. Gives the events the next positions.
+    fn append(&self, append: Append) -> Reply<'_, Committed, CommitError>;
+    /// The stored secret, which is `fresh` if there was none.
+    fn secret<'a>(&'a self, name: &'a str, fresh: [u8; 32]) -> Reply<'a, [u8; 32]>;
+    fn close(&self) -> Reply<'_, ()>;
+
+    /// A stream and its first rows, from one snapshot.
+    fn load<'a>(&'a self, stream: &'a str, limit: usize) -> Reply<'a, Option<(Stream, Rows)>>;
+    fn row<'a>(&'a self, stream: &'a str, key: &'a str) -> Reply<'a, Option<Vec<u8>>>;
+    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str) -> Reply<'a, Rows>;
+    fn shared<'a>(&'a self, key: &'a str) -> Reply<'a, Option<Versioned>>;
+    fn shared_rows<'a>(
+        &'a self,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Reply<'a, Vec<(String, Versioned)>>;
+
+    /// The position of the newest event. No commit may appear at or below it later.
+    fn position(&self) -> Reply<'_, u64>;
+    /// Commits whose position is in the range. With `kinds`, those that hold none of them may be left out.
+    fn commits(&self, at: RangeInclusive<u64>, order: Order, kinds: &[String], limit: usize) -> Reply<'_, Vec<Commit>>;
+    /// Commits in order of stream id and sequence number, within those bounds.
+    fn chains(&self, within: RangeInclusive<(u64, u64)>, limit: usize) -> Reply<'_, Vec<Commit>>;
+    /// Bodies by stream id and hash. Stops after the one that takes the total past `budget` bytes.
+    fn bodies(&self, wanted: Vec<(u64, Hash)>, budget: usize) -> Reply<'_, Vec<Option<Bytes>>>;
+    /// Streams whose newest event is below a position, newest first.
+    fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>>;
+    /// Sums the counters kept per `span` into buckets of `step`, counted from the start of `during`.
+    fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>>;
+}

@@ -1,0 +1,89 @@
+use ledger::{CommitError, Ledger, LedgerError, NewEvent, Transaction};
+use tokio::task::JoinSet;
+
+use crate::support::{Place, append, commit, event, opening, put};
+
+#[tokio::test]
+async fn events_and_rows_come_back_after_reopening() {
+    let place = Place::new();
+    let ledger = place.open().await;
+    let events = vec![event("said", &["héllo", "", "héllo"]), NewEvent { data: "{\n}".into(), ..event("note", &[]) }];
+    let rows = vec![put("a/1", "x"), put("a/\u{10FFFF}", "y"), put("b", "")];
+    let done = commit(&ledger, Transaction { events, rows, writes: vec![put("k", "v")], ..opening("s") }).await;
+    let secret = ledger.secret("ids").await.unwrap();
+    ledger.close().await.unwrap();
+    assert_eq!(ledger.commit(opening("t")).await, Err(LedgerError::Closed.into()));
+
+    let ledger = Ledger::open_existing(&place.location).await.unwrap();
+    let events = ledger.events("s", ..).await.unwrap();
+    assert_eq!(events[0].bodies, [Some("héllo".into()), Some("".into()), Some("héllo".into())]);
+    assert_eq!((events[1].seq, events[1].at, &*events[1].kind, &*events[1].data), (2, 1_000, "note", "{ }"));
+    assert_eq!(ledger.load("s", 1).await.unwrap(), Some((done.head, vec![("a/1".into(), b"x".into())])));
+    assert_eq!(ledger.rows("s", "a/").await.unwrap().len(), 2);
+    assert_eq!(ledger.row("s", "b").await.unwrap(), Some(Vec::new()));
+    assert_eq!(ledger.shared("k").await.unwrap().unwrap().version, done.version);
+    assert_eq!(ledger.secret("ids").await.unwrap(), secret);
+    assert_ne!(ledger.secret("other").await.unwrap(), secret);
+}
+
+#[tokio::test]
+async fn a_stale_head_conflicts_and_writes_nothing() {
+    let ledger = Ledger::in_memory().unwrap();
+    let first = ledger.commit(opening("s")).await.unwrap();
+    let second = append(&ledger, "s", vec![event("note", &[])]).await;
+    for (stream, head) in [("s", None), ("s", Some(first.head)), ("other", Some(second.head))] {
+        let stale = Transaction { head, rows: vec![put("r", "x")], writes: vec![put("k", "x")], ..opening(stream) };
+        assert_eq!(ledger.commit(stale).await, Err(CommitError::Conflict));
+    }
+    assert_eq!(ledger.position().await.unwrap(), 2);
+    assert_eq!((ledger.row("s", "r").await.unwrap(), ledger.shared("k").await.unwrap()), (None, None));
+}
+
+#[tokio::test]
+async fn a_version_is_not_reused_after_a_delete() {
+    let ledger = Ledger::in_memory().unwrap();
+    let old = commit(&ledger, Transaction { writes: vec![put("k", "1")], ..opening("s") }).await.version;
+    commit(&ledger, Transaction { writes: vec![("k".into(), None)], ..opening("s") }).await;
+    commit(&ledger, Transaction { reads: vec![("k".into(), 0)], writes: vec![put("k", "1")], ..opening("s") }).await;
+    let stale = Transaction { reads: vec![("k".into(), old)], ..opening("t") };
+    assert_eq!(ledger.commit(stale).await, Err(CommitError::Conflict));
+}
+
+#[tokio::test]
+async fn of_rivals_for_one_row_exactly_one_wins_and_bystanders_commit() {
+    let place = Place::new();
+    let handles = [place.open().await, place.open().await];
+    let mut tasks = JoinSet::new();
+    for n in 0..64 {
+        let (ledger, rival) = (handles[n / 2 % 2].clone(), n % 2 == 0);
+        let key = if rival { "ticket".into() } else { format!("own/{n}") };
+        let transaction =
+            Transaction { writes: vec![put(&key, "x")], reads: vec![(key, 0)], ..opening(&n.to_string()) };
+        tasks.spawn(async move { (rival, ledger.commit(transaction).await.is_ok()) });
+    }
+    let outcomes = tasks.join_all().await;
+    let count = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count();
+    assert_eq!((count((true, true)), count((false, true))), (1, 32));
+}
+
+#[tokio::test]
+async fn shared_rows_page_by_prefix() {
+    let ledger = Ledger::in_memory().unwrap();
+    let writes = ["a", "t/", "t/1", "t/2", "u"].map(|key| put(key, "")).into();
+    commit(&ledger, Transaction { writes, ..opening("s") }).await;
+    for (after, expected) in [(None, &["t/", "t/1"][..]), (Some("t/1"), &["t/2"]), (Some("a"), &["t/", "t/1"])] {
+        let rows = ledger.shared_rows("t/", after, 2).await.unwrap();
+        assert_eq!(rows.iter().map(|(key, _)| key).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[tokio::test]
+async fn malformed_transactions_are_refused() {
+    let ledger = Ledger::in_memory().unwrap();
+    let with = |events| Transaction { events, ..opening("s") };
+    let huge = NewEvent { bodies: vec![vec![0; 1 << 20].into(); 257], ..event("note", &[]) };
+    let kinds = ["two words", "", "ledger.erased"].map(|kind| with(vec![event(kind, &[])]));
+    for bad in [opening(""), with(vec![]), with(vec![huge])].into_iter().chain(kinds) {
+        assert!(matches!(ledger.commit(bad).await, Err(CommitError::Failed(LedgerError::Invalid(_)))));
+    }
+}

@@ -1,0 +1,6 @@
+#![cfg(test)]
+
+mod commits;
+mod files;
+mod history;
+mod support;

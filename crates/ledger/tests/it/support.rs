@@ -1,0 +1,52 @@
+use ledger::{Committed, Ledger, NewEvent, Transaction};
+use tempfile::TempDir;
+
+pub(crate) struct Place {
+    pub directory: TempDir,
+    pub location: String,
+}
+
+impl Place {
+    pub(crate) fn new() -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let location = directory.path().join("ledger.db").to_str().unwrap().to_owned();
+        Self { directory, location }
+    }
+
+    pub(crate) async fn open(&self) -> Ledger {
+        Ledger::open(&self.location).await.unwrap()
+    }
+
+    /// Changes the file behind the ledger's back.
+    pub(crate) fn sql(&self, sql: &str) {
+        rusqlite::Connection::open(&self.location).unwrap().execute_batch(sql).unwrap();
+    }
+
+    pub(crate) fn files(&self) -> Vec<std::path::PathBuf> {
+        std::fs::read_dir(&self.directory).unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
+}
+
+pub(crate) fn event(kind: &'static str, bodies: &[&str]) -> NewEvent {
+    let bodies = bodies.iter().map(|body| body.to_string().into()).collect();
+    NewEvent { at: 1_000, kind, data: r#"{"n":1}"#.into(), bodies }
+}
+
+/// A transaction that opens a stream.
+pub(crate) fn opening(stream: &str) -> Transaction {
+    Transaction { stream: stream.into(), events: vec![event("note", &[])], ..Transaction::default() }
+}
+
+pub(crate) fn put(key: &str, value: &str) -> (String, Option<Vec<u8>>) {
+    (key.into(), Some(value.into()))
+}
+
+/// Commits on whatever the stream's head is.
+pub(crate) async fn commit(ledger: &Ledger, transaction: Transaction) -> Committed {
+    let head = ledger.head(&transaction.stream).await.unwrap();
+    ledger.commit(Transaction { head, ..transaction }).await.unwrap()
+}
+
+pub(crate) async fn append(ledger: &Ledger, stream: &str, events: Vec<NewEvent>) -> Committed {
+    commit(ledger, Transaction { events, ..opening(stream) }).await
+}
