@@ -1,1 +1,17 @@
 //! Model APIs, hook dialects and transcripts, to and from kernel inputs.
+
+mod api;
+mod error;
+mod json;
+mod message;
+mod reply;
+mod request;
+mod sse;
+mod stream;
+
+pub use api::Api;
+pub use error::{Error, Problem};
+pub use message::{Message, ToolResult, digest, fingerprint_call};
+pub use reply::{Proposal, Reply, Stamp, Usage};
+pub use request::{Edits, Memory, Request, Splice, Tool};
+pub use stream::Stream;
