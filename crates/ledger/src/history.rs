@@ -34,7 +34,7 @@ pub struct Event {
 pub struct Stream {
     pub name: Arc<str>,
     pub head: Head,
-    /// The position of its newest event.
+    /// The position of its newest event other than a record of removal, or 0 if none is left.
     pub position: u64,
     pub started_at: i64,
     pub active_at: i64,
@@ -113,6 +113,11 @@ impl Ledger {
     /// Streams whose names start with `prefix`, by latest activity. To page, pass the last one's `position`.
     pub async fn streams(&self, prefix: &str, before: Option<u64>, limit: usize) -> Result<Vec<Stream>> {
         self.store.recent_streams(prefix, before.unwrap_or(END), limit).await
+    }
+
+    /// Pages through every stream, oldest first. An empty page is the end.
+    pub async fn all_streams(&self, after: Option<&Stream>) -> Result<Vec<Stream>> {
+        self.store.streams(after.map_or(0, |stream| stream.head.id), PAGE_COMMITS).await
     }
 
     /// A stream's events by sequence number, with their bodies.

@@ -1,18 +1,21 @@
 //! What a database must do to hold a ledger. It compares and stores; it never hashes.
 
 use std::ops::{Range, RangeInclusive};
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use crate::chain::Hash;
-use crate::error::{CommitError, LedgerError};
-use crate::{Committed, Head, Order, Stream, Sum, Transaction, Versioned};
+use crate::error::{CommitError, LedgerError, Result};
+use crate::{Committed, Head, Order, Stream, Sum, Transaction, Usage, Versioned};
 
 pub(crate) type Reply<'a, T, E = LedgerError> = Pin<Box<dyn Future<Output = Result<T, E>> + Send + 'a>>;
 pub(crate) type Rows = Vec<(String, Vec<u8>)>;
 
+/// The version of the tables, the chain and the export.
+pub(crate) const FORMAT: i64 = 1;
 /// The largest position or sequence number: databases count in signed integers.
 pub(crate) const END: u64 = i64::MAX as u64;
 pub(crate) const MINUTE_MS: i64 = 60_000;
@@ -45,13 +48,42 @@ pub(crate) struct Commit {
     /// Empty if the stream's record is gone.
     pub stream: Arc<str>,
     pub seq: u64,
-    #[expect(dead_code, reason = "only checking a chain reads it")]
+
     pub hash: Hash,
     pub lines: Vec<u8>,
 }
 
+/// A table of the format. Its rows are what an export holds, with columns in the order of the SQLite schema.
+pub(crate) struct Table {
+    pub name: &'static str,
+    pub columns: usize,
+}
+
+impl Table {
+    pub(crate) const ALL: [Self; 9] = [
+        Self { name: "streams", columns: 9 },
+        Self { name: "commits", columns: 5 },
+        Self { name: "bodies", columns: 3 },
+        Self { name: "stream_rows", columns: 3 },
+        Self { name: "shared_rows", columns: 3 },
+        Self { name: "tallies", columns: 5 },
+        Self { name: "kinds", columns: 2 },
+        Self { name: "checkpoints", columns: 2 },
+        Self { name: "secrets", columns: 2 },
+    ];
+}
+
+pub(crate) enum Value {
+    Integer(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+pub(crate) type TableRow = (&'static Table, Vec<Value>);
+pub(crate) type Consumer = Box<dyn FnOnce(&mut dyn Iterator<Item = Result<TableRow>>) -> Result<u64> + Send>;
+
 pub(crate) trait Store: Send + Sync {
-    /// Resolves once durable. Gives the events the next positions.
+    /// Starts at once, and resolves once durable. Gives the events the next positions.
     fn append(&self, append: Append) -> Reply<'_, Committed, CommitError>;
     /// The stored secret, which is `fresh` if there was none.
     fn secret<'a>(&'a self, name: &'a str, fresh: [u8; 32]) -> Reply<'a, [u8; 32]>;
@@ -81,4 +113,22 @@ pub(crate) trait Store: Send + Sync {
     fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>>;
     /// Sums the counters kept per `span` into buckets of `step`, counted from the start of `during`.
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>>;
+
+    /// Streams in order of id.
+    fn streams(&self, after: u64, limit: usize) -> Reply<'_, Vec<Stream>>;
+    /// For each stream name and sequence number, the stream's first commit at or after it.
+    fn holders(&self, wanted: Vec<(Arc<str>, u64)>) -> Reply<'_, Vec<Option<Commit>>>;
+    /// The number and JSON of the first checkpoint after the one given, or else of the newest.
+    fn checkpoint(&self, after: Option<u64>) -> Reply<'_, Option<(u64, Vec<u8>)>>;
+    /// `false` if the number is taken.
+    fn add_checkpoint(&self, number: u64, json: String) -> Reply<'_, bool>;
+
+    fn usage(&self) -> Reply<'_, Usage>;
+    /// Leaves no trace of deleted records in the store's files.
+    fn compact(&self) -> Reply<'_, ()>;
+    fn backup(&self, to: PathBuf) -> Reply<'_, ()>;
+    /// Gives `consume`, which may block, every row of one snapshot.
+    fn dump(&self, consume: Consumer) -> Reply<'_, u64>;
+    /// Fills an empty store with all the rows, which may block, or with none if any is an error.
+    fn restore(&self, rows: Box<dyn Iterator<Item = Result<TableRow>> + Send>) -> Reply<'_, u64>;
 }

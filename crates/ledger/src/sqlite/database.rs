@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, TransactionBehavior};
 
 use crate::error::{LedgerError, Result};
+use crate::store::FORMAT;
 
-const FORMAT: i64 = 1;
 /// "Seam", in the file's header.
 const APPLICATION_ID: i64 = 0x5365_616d;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
@@ -76,7 +77,9 @@ impl Database {
     fn check_format(&self, connection: &mut Connection, if_missing: IfMissing) -> Result<()> {
         let location = self.location.clone();
         match identify(connection).map_err(|cause| self.error(cause))? {
-            Some((APPLICATION_ID, FORMAT)) => Ok(()),
+            Some((APPLICATION_ID, FORMAT)) if if_missing == IfMissing::Fail => Ok(()),
+            // A backup has no write-ahead log until it is put to work.
+            Some((APPLICATION_ID, FORMAT)) => use_wal(connection).map_err(|cause| self.error(cause)),
             Some((APPLICATION_ID, found)) if found > FORMAT => {
                 Err(LedgerError::NewerFormat { location, found, supported: FORMAT })
             }
@@ -96,6 +99,8 @@ impl Database {
             std::thread::sleep(LOCK_POLL);
             LOCK_POLL * tries.unsigned_abs() < LOCK_TIMEOUT
         }))?;
+        // Otherwise SQLite plans a statement again whenever a bound value might change the plan.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(48);
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;
@@ -107,6 +112,18 @@ impl Database {
     /// Runs `work` on the one connection that writes.
     pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> Sql<T>) -> Result<T> {
         work(self.writer.lock().as_ref().ok_or(LedgerError::Closed)?).map_err(|cause| self.error(cause))
+    }
+
+    /// Repeats a write that does not wait for locks by itself, until it says that it is done.
+    pub(super) fn patiently(&self, work: impl Fn(&Connection) -> Sql<bool>) -> Result<()> {
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        while !self.write(&work)? {
+            if Instant::now() > deadline {
+                return Err(LedgerError::Busy { location: self.location.clone() });
+            }
+            std::thread::sleep(LOCK_POLL);
+        }
+        Ok(())
     }
 
     /// Runs `work` on a connection that never waits for the writer.
@@ -157,7 +174,7 @@ pub(super) fn transact<T>(connection: &Connection, begin: &str, work: impl FnOnc
 }
 
 /// Creates a file, and any missing directories, that only its owner can read.
-pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+fn create_private(path: &Path) -> io::Result<File> {
     let (mut directory, mut file) = (DirBuilder::new(), OpenOptions::new());
     #[cfg(unix)]
     {

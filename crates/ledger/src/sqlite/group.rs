@@ -99,6 +99,12 @@ impl<'a> Group<'a> {
     fn move_head(&self, append: &Append, head: &Head, position: u64) -> Sql<bool> {
         let Head { id, seq, hash, key, erased } = head;
         let name = &*append.transaction.stream;
+        // A removal is not activity.
+        let (newest, active_at) = match append.removal {
+            None => (Some(position), Some(append.at)),
+            Some(Removal::Content) => (None, None),
+            Some(Removal::Events) => (Some(0), None),
+        };
         let changed = match &append.transaction.head {
             None => self
                 .connection
@@ -107,10 +113,11 @@ impl<'a> Group<'a> {
             Some(seen) => self
                 .connection
                 .prepare_cached(
-                    "UPDATE OR FAIL streams SET seq = ?, hash = ?, key = ?, erased = ?, position = ?, active_at = ?
+                    "UPDATE OR FAIL streams SET seq = ?, hash = ?, key = ?, erased = ?, 
+                         position = ifnull(?, position), active_at = ifnull(?, active_at)
                      WHERE id = ? AND name = ? AND hash = ?",
                 )?
-                .execute(params![seq, hash, key, erased, position, append.at, id, name, seen.hash])?,
+                .execute(params![seq, hash, key, erased, newest, active_at, id, name, seen.hash])?,
         };
         Ok(changed == 1)
     }

@@ -3,10 +3,12 @@
 mod database;
 mod group;
 mod read;
+mod upkeep;
 mod writer;
 
 use std::future::ready;
 use std::ops::{Range, RangeInclusive};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -18,8 +20,8 @@ use self::database::{Database, Sql};
 use self::writer::Writer;
 use crate::chain::Hash;
 use crate::error::{CommitError, LedgerError, Result};
-use crate::store::{Append, Commit, Reply, Rows, Store};
-use crate::{Committed, Order, Stream, Sum, Versioned};
+use crate::store::{Append, Commit, Consumer, Reply, Rows, Store, TableRow};
+use crate::{Committed, Order, Stream, Sum, Usage, Versioned};
 
 pub(crate) struct Sqlite {
     database: Arc<Database>,
@@ -151,5 +153,42 @@ impl Store for Sqlite {
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>> {
         let name = name.to_owned();
         self.query(move |db| read::tallies(db, &name, span, during, step))
+    }
+
+    fn streams(&self, after: u64, limit: usize) -> Reply<'_, Vec<Stream>> {
+        self.query(move |db| read::streams(db, after, limit))
+    }
+
+    fn holders(&self, wanted: Vec<(Arc<str>, u64)>) -> Reply<'_, Vec<Option<Commit>>> {
+        self.query(move |db| read::holders(db, &wanted))
+    }
+
+    fn checkpoint(&self, after: Option<u64>) -> Reply<'_, Option<(u64, Vec<u8>)>> {
+        self.look_up(|db| read::checkpoint(db, after))
+    }
+
+    fn add_checkpoint(&self, number: u64, json: String) -> Reply<'_, bool> {
+        let add = move |db: &Connection| db.execute("INSERT OR IGNORE INTO checkpoints VALUES (?, ?)", (number, json));
+        self.in_background(|database| Ok(database.write(add)? == 1))
+    }
+
+    fn usage(&self) -> Reply<'_, Usage> {
+        self.in_background(upkeep::usage)
+    }
+
+    fn compact(&self) -> Reply<'_, ()> {
+        self.in_background(upkeep::compact)
+    }
+
+    fn backup(&self, to: PathBuf) -> Reply<'_, ()> {
+        self.in_background(move |database| upkeep::backup(database, &to))
+    }
+
+    fn dump(&self, consume: Consumer) -> Reply<'_, u64> {
+        self.in_background(|database| upkeep::dump(database, consume))
+    }
+
+    fn restore(&self, rows: Box<dyn Iterator<Item = Result<TableRow>> + Send>) -> Reply<'_, u64> {
+        self.in_background(|database| upkeep::restore(database, rows))
     }
 }

@@ -1,6 +1,7 @@
 //! The queries.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use rusqlite::types::ValueRef;
@@ -212,7 +213,7 @@ pub(super) fn recent_streams(connection: &Connection, prefix: &str, before: u64,
     let mut few = first(connection, sql, params![prefix, ValueRef::Text(&end)], FEW, to_stream)?;
     if few.len() < FEW {
         few.sort_by_key(|stream| std::cmp::Reverse(stream.position));
-        return Ok(few.into_iter().filter(|stream| stream.position < before).take(limit).collect());
+        return Ok(few.into_iter().filter(|stream| (1..before).contains(&stream.position)).take(limit).collect());
     }
     let sql = "SELECT s.* FROM commits c CROSS JOIN streams s ON s.id = c.stream AND s.position = c.position
                WHERE c.position < ? AND s.name >= ? AND s.name < ? ORDER BY c.position DESC";
@@ -224,4 +225,24 @@ pub(super) fn tallies(connection: &Connection, name: &str, span: i64, during: Ra
                WHERE span = ?2 AND at >= ?3 AND at < ?4 AND name = ?1 GROUP BY bucket, label ORDER BY bucket, label";
     let read = |row: &Row| Ok(Sum { at: row.get(0)?, label: row.get(1)?, amount: row.get(2)? });
     all(connection, sql, params![name, span, during.start, during.end, step], read)
+}
+
+pub(super) fn streams(connection: &Connection, after: u64, limit: usize) -> Sql<Vec<Stream>> {
+    first(connection, "SELECT * FROM streams WHERE id > ? ORDER BY id", [after], limit, to_stream)
+}
+
+pub(super) fn holders(connection: &Connection, wanted: &[(Arc<str>, u64)]) -> Sql<Vec<Option<Commit>>> {
+    let sql = select_commits!("WHERE c.stream = (SELECT id FROM streams WHERE name = ?) AND c.seq >= ? ORDER BY c.seq");
+    transact(connection, "BEGIN", || {
+        let mut select = connection.prepare_cached(sql)?;
+        wanted.iter().map(|(name, seq)| select.query_row((name, seq), to_commit).optional()).collect()
+    })
+}
+
+pub(super) fn checkpoint(connection: &Connection, after: Option<u64>) -> Sql<Option<(u64, Vec<u8>)>> {
+    let read = |row: &Row| Ok((row.get(0)?, bytes(row, 1)?.to_vec()));
+    match after {
+        Some(after) => one(connection, "SELECT * FROM checkpoints WHERE number > ? ORDER BY number", [after], read),
+        None => one(connection, "SELECT * FROM checkpoints ORDER BY number DESC", [], read),
+    }
 }

@@ -1,4 +1,4 @@
-use ledger::{Committed, Ledger, NewEvent, Transaction};
+use ledger::{Committed, Ledger, NewEvent, Report, SigningKey, Transaction};
 use tempfile::TempDir;
 
 pub(crate) struct Place {
@@ -15,6 +15,10 @@ impl Place {
 
     pub(crate) async fn open(&self) -> Ledger {
         Ledger::open(&self.location).await.unwrap()
+    }
+
+    pub(crate) fn key(&self) -> SigningKey {
+        SigningKey::load_or_create(&self.directory.path().join("ledger.key")).unwrap()
     }
 
     /// Changes the file behind the ledger's back.
@@ -49,4 +53,10 @@ pub(crate) async fn commit(ledger: &Ledger, transaction: Transaction) -> Committ
 
 pub(crate) async fn append(ledger: &Ledger, stream: &str, events: Vec<NewEvent>) -> Committed {
     commit(ledger, Transaction { events, ..opening(stream) }).await
+}
+
+pub(crate) async fn intact(ledger: &Ledger) -> Report {
+    let report = ledger.verify(&[], []).await.unwrap();
+    assert_eq!(report.problems, []);
+    report
 }

@@ -1,0 +1,41 @@
+//! Files beside the database: keys, backups and exports.
+
+use std::fs::File;
+use std::io::{self, BufRead};
+use std::path::Path;
+
+use crate::error::{LedgerError, Result};
+
+pub(crate) fn failed(verb: &str, path: &Path, cause: &io::Error) -> LedgerError {
+    LedgerError::Io(format!("cannot {verb} {}: {cause}", path.display()))
+}
+
+/// Creates a private file that appears whole and durable, or not at all, and never replaces another.
+pub(crate) fn create_whole<T>(path: &Path, fill: impl FnOnce(&File, &Path) -> Result<T>) -> Result<T> {
+    let failed = |cause| failed("create", path, &cause);
+    if path.exists() {
+        return Err(failed(io::ErrorKind::AlreadyExists.into()));
+    }
+    let absolute = std::path::absolute(path).map_err(failed)?;
+    let directory = absolute.parent().unwrap_or(&absolute);
+    let draft = tempfile::NamedTempFile::new_in(directory).map_err(|cause| failed(cause.kind().into()))?;
+    let outcome = fill(draft.as_file(), draft.path())?;
+    draft.as_file().sync_all().map_err(failed)?;
+    draft.persist_noclobber(path).map_err(|cause| failed(cause.error))?;
+    #[cfg(unix)]
+    File::open(directory).and_then(|directory| directory.sync_all()).map_err(failed)?;
+    Ok(outcome)
+}
+
+/// Without white space or a byte-order mark.
+pub(crate) fn trim(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
+}
+
+/// The lines that are not blank, trimmed and numbered from 1.
+pub(crate) fn lines(input: impl BufRead) -> impl Iterator<Item = Result<(u64, String)>> {
+    (1..).zip(input.lines()).filter_map(|(number, line)| match line {
+        Ok(line) => Some(trim(&line)).filter(|line| !line.is_empty()).map(|line| Ok((number, line.into()))),
+        Err(cause) => Some(Err(LedgerError::Io(format!("cannot read line {number}: {cause}")))),
+    })
+}
