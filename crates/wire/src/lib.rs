@@ -2,6 +2,7 @@
 
 mod api;
 mod error;
+pub mod hooks;
 mod json;
 mod message;
 mod reply;
