@@ -1,0 +1,5 @@
+//! The controller, through its public interface.
+#![cfg(test)]
+
+mod law;
+mod shared;
