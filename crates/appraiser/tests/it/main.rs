@@ -1,0 +1,5 @@
+//! The built-in appraiser, through its public interface.
+#![cfg(test)]
+
+mod reading;
+mod shared;
