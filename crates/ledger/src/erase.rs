@@ -9,8 +9,10 @@ use crate::chain::{self, Hash, Line};
 use crate::error::{CommitError, Result};
 use crate::{Ledger, NewEvent, Removal, Stream, Transaction};
 
-const ERASED: &str = "ledger.erased";
-const PRUNED: &str = "ledger.pruned";
+/// The kind of event that records the removal of a stream's content.
+pub const ERASED: &str = "ledger.erased";
+/// The kind of event that records the removal of a stream's content and earlier events.
+pub const PRUNED: &str = "ledger.pruned";
 /// Streams removed at once by retention: enough to share a sync, too few to hold up other commits.
 const SWEEP: usize = 64;
 

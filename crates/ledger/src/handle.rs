@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::error::{CommitError, Result};
 use crate::sqlite::{IfMissing, Sqlite};
-use crate::store::Store;
+use crate::store::{Rows, Store};
 use crate::{Committed, Head, Transaction, chain};
 
 /// A handle to a ledger. Clones share it, and its futures run on any executor.
@@ -58,7 +58,7 @@ impl Ledger {
     }
 
     /// A stream's head and its first `limit` rows in key order, from one snapshot.
-    pub async fn load(&self, stream: &str, limit: usize) -> Result<Option<(Head, Vec<(String, Vec<u8>)>)>> {
+    pub async fn load(&self, stream: &str, limit: usize) -> Result<Option<(Head, Rows)>> {
         Ok(self.store.load(stream, limit).await?.map(|(stream, rows)| (stream.head, rows)))
     }
 
@@ -67,8 +67,13 @@ impl Ledger {
     }
 
     /// A stream's rows whose keys start with `prefix`, in key order.
-    pub async fn rows(&self, stream: &str, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
+    pub async fn rows(&self, stream: &str, prefix: &str) -> Result<Rows> {
         self.store.rows(stream, prefix).await
+    }
+
+    /// For each stream and sequence number, all the stream's rows if it ends there, and otherwise `None`.
+    pub async fn final_rows(&self, ends: Vec<(Arc<str>, u64)>) -> Result<Vec<Option<Rows>>> {
+        self.store.final_rows(ends).await
     }
 
     pub async fn shared(&self, key: &str) -> Result<Option<Versioned>> {

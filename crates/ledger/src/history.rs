@@ -1,5 +1,6 @@
 //! Reading the past: events, streams, text search and tallies.
 
+use std::collections::HashMap;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
@@ -201,17 +202,28 @@ impl Ledger {
         Ok(found)
     }
 
-    /// Fetches bodies. Past `budget` bytes it leaves out the remaining events, but never the first.
+    /// Fetches each body once. Past `budget` bytes it leaves out the remaining events, but never the first.
     async fn fill(&self, found: Vec<Unfilled>, budget: usize) -> Result<Vec<Event>> {
-        let wanted: Vec<_> = found.iter().flat_map(|(_, bodies)| bodies).copied().collect();
+        let (mut places, mut wanted) = (HashMap::new(), Vec::new());
+        let mut place = |body: &(u64, Hash)| {
+            *places.entry(*body).or_insert_with(|| {
+                wanted.push(*body);
+                wanted.len() - 1
+            })
+        };
+        let found: Vec<(Event, Vec<usize>)> =
+            found.into_iter().map(|(event, bodies)| (event, bodies.iter().map(&mut place).collect())).collect();
+        let first =
+            wanted[..found.first().and_then(|(_, places)| places.iter().max()).map_or(0, |last| last + 1)].to_vec();
         let mut bodies = if wanted.is_empty() { Vec::new() } else { self.store.bodies(wanted, budget).await? };
-        if let Some((_, first)) = found.first().filter(|(_, first)| first.len() > bodies.len()) {
-            bodies = self.store.bodies(first.clone(), usize::MAX).await?;
+        if bodies.len() < first.len() {
+            bodies = self.store.bodies(first, usize::MAX).await?;
         }
-        let mut bodies = bodies.into_iter();
-        let filled = found.into_iter().map_while(|(event, wanted)| {
-            (wanted.len() <= bodies.len())
-                .then(|| Event { bodies: bodies.by_ref().take(wanted.len()).collect(), ..event })
+        let filled = found.into_iter().map_while(|(event, places)| {
+            Some(Event {
+                bodies: places.iter().map(|&place| bodies.get(place).cloned()).collect::<Option<_>>()?,
+                ..event
+            })
         });
         Ok(filled.collect())
     }

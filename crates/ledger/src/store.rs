@@ -12,7 +12,8 @@ use crate::error::{CommitError, LedgerError, Result};
 use crate::{Committed, Head, Order, Stream, Sum, Transaction, Usage, Versioned};
 
 pub(crate) type Reply<'a, T, E = LedgerError> = Pin<Box<dyn Future<Output = Result<T, E>> + Send + 'a>>;
-pub(crate) type Rows = Vec<(String, Vec<u8>)>;
+/// Keys and values, in key order.
+pub type Rows = Vec<(String, Vec<u8>)>;
 
 /// The version of the tables, the chain and the export.
 pub(crate) const FORMAT: i64 = 1;
@@ -114,6 +115,8 @@ pub(crate) trait Store: Send + Sync {
     /// Sums the counters kept per `span` into buckets of `step`, counted from the start of `during`.
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>>;
 
+    /// For each stream name and sequence number, the stream's rows if it ends there.
+    fn final_rows(&self, ends: Vec<(Arc<str>, u64)>) -> Reply<'_, Vec<Option<Rows>>>;
     /// Streams in order of id.
     fn streams(&self, after: u64, limit: usize) -> Reply<'_, Vec<Stream>>;
     /// For each stream name and sequence number, the stream's first commit at or after it.

@@ -104,7 +104,7 @@ impl Database {
         connection.set_prepared_statement_cache_capacity(48);
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;
-             PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 67108864; PRAGMA foreign_keys = OFF;",
+             PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 268435456; PRAGMA foreign_keys = OFF;",
         )?;
         Ok(connection)
     }

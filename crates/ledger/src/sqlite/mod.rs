@@ -155,6 +155,10 @@ impl Store for Sqlite {
         self.query(move |db| read::tallies(db, &name, span, during, step))
     }
 
+    fn final_rows(&self, ends: Vec<(Arc<str>, u64)>) -> Reply<'_, Vec<Option<Rows>>> {
+        self.query(move |db| read::final_rows(db, &ends))
+    }
+
     fn streams(&self, after: u64, limit: usize) -> Reply<'_, Vec<Stream>> {
         self.query(move |db| read::streams(db, after, limit))
     }

@@ -13,6 +13,8 @@ use crate::chain::Hash;
 use crate::store::{Commit, END, Rows};
 use crate::{Head, Order, Stream, Sum, Versioned};
 
+const ROWS_OF_STREAM: &str = "SELECT key, bytes FROM stream_rows WHERE stream = ? ORDER BY key";
+
 macro_rules! select_commits {
     ($rest:literal) => {
         concat!(
@@ -103,8 +105,8 @@ pub(super) fn load(connection: &Connection, name: &str, limit: usize) -> Sql<Opt
     // The outer statement is still open while the rows are read, which keeps its snapshot.
     one(connection, "SELECT * FROM streams WHERE name = ?", [name], |row| {
         let stream = to_stream(row)?;
-        let sql = "SELECT key, bytes FROM stream_rows WHERE stream = ? ORDER BY key";
-        let rows = first(connection, sql, [stream.head.id], limit, to_row)?;
+
+        let rows = first(connection, ROWS_OF_STREAM, [stream.head.id], limit, to_row)?;
         Ok((stream, rows))
     })
 }
@@ -229,6 +231,18 @@ pub(super) fn tallies(connection: &Connection, name: &str, span: i64, during: Ra
 
 pub(super) fn streams(connection: &Connection, after: u64, limit: usize) -> Sql<Vec<Stream>> {
     first(connection, "SELECT * FROM streams WHERE id > ? ORDER BY id", [after], limit, to_stream)
+}
+
+pub(super) fn final_rows(connection: &Connection, ends: &[(Arc<str>, u64)]) -> Sql<Vec<Option<Rows>>> {
+    transact(connection, "BEGIN", || {
+        let mut ending = connection.prepare_cached("SELECT id FROM streams WHERE name = ? AND seq = ?")?;
+        let mut rows = connection.prepare_cached(ROWS_OF_STREAM)?;
+        let read = |(name, seq): &(Arc<str>, u64)| {
+            let id: Option<u64> = ending.query_row((name, seq), |row| row.get(0)).optional()?;
+            id.map(|id| rows.query_map([id], to_row)?.collect()).transpose()
+        };
+        ends.iter().map(read).collect()
+    })
 }
 
 pub(super) fn holders(connection: &Connection, wanted: &[(Arc<str>, u64)]) -> Sql<Vec<Option<Commit>>> {

@@ -40,8 +40,9 @@ async fn pages_cover_every_event_once_in_both_directions() {
 #[tokio::test]
 async fn large_bodies_shorten_a_page_without_losing_events() {
     let ledger = Ledger::in_memory().unwrap();
-    let large = NewEvent { bodies: vec![vec![7; 5 << 20].into(); 3], ..event("said", &[]) };
-    append(&ledger, "s", vec![large.clone(), large]).await;
+    let large =
+        |n: u8| NewEvent { bodies: (n..n + 3).map(|n| vec![n; 5 << 20].into()).collect(), ..event("said", &[]) };
+    append(&ledger, "s", vec![large(0), large(3)]).await;
     let scan = Scan { bodies: true, ..Scan::default() };
     let page = ledger.scan(&scan).await.unwrap();
     assert_eq!((page.events.len(), page.events[0].bodies.len()), (1, 3));
