@@ -4,7 +4,9 @@
 //! follows the traffic and not the number of streams, and a copy of the newest pins them all.
 
 use std::collections::BTreeMap;
-use std::io::BufRead;
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +51,8 @@ impl Statement {
     pub fn digest(&self) -> [u8; 32] {
         Sha256::new().chain_update("seamgate checkpoint\n").chain_update(json(self)).finalize().into()
     }
+
+pub fn digest_hex(&self) -> String { hex::encode(self.digest()) }
 }
 
 impl Checkpoint {
@@ -120,12 +124,34 @@ impl Ledger {
         Ok(heads.into_values().collect())
     }
 
+    /// Appends to a file the checkpoints that it lacks. It refuses if the ledger no longer has the file's last one,
+    /// since that file is then the evidence of what was lost.
+    pub async fn export_checkpoints(&self, path: &Path) -> Result<()> {
+        let failed = |cause| files::failed("write", path, &cause);
+        let file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
+        let last = Checkpoint::read_all(BufReader::new(&file)).try_fold(None, |_, copy| copy.map(Some));
+        let last = last.map_err(|error| LedgerError::Invalid(format!("{}: {error}", path.display())))?;
+        let mut number = last.as_ref().map_or(0, |last| last.signed.number);
+        if last.is_some() && self.checkpoint_after(number.saturating_sub(1)).await? != last {
+            let path = path.display();
+            return Err(LedgerError::Invalid(format!("the ledger lacks checkpoint {number} of {path}; verify it against that file")));
+        }
+        let mut out = BufWriter::new(&file);
+        // An editor may have dropped the file's last line feed.
+        let mut separator = if last.is_some() && !files::ends_line(&file).map_err(failed)? { "\n" } else { "" };
+        while let Some(checkpoint) = self.checkpoint_after(number).await? {
+            writeln!(out, "{}{}", std::mem::take(&mut separator), checkpoint.to_json()).map_err(failed)?;
+            number = checkpoint.signed.number.max(number + 1);
+        }
+        out.flush().and_then(|()| file.sync_all()).map_err(failed)
+    }
+
     pub async fn last_checkpoint(&self) -> Result<Option<Checkpoint>> {
         self.store.checkpoint(None).await?.map(Checkpoint::stored).transpose()
     }
 
     /// The first checkpoint numbered above `number`.
-    pub async fn checkpoint_after(&self, number: u64) -> Result<Option<Checkpoint>> {
+    async fn checkpoint_after(&self, number: u64) -> Result<Option<Checkpoint>> {
         self.store.checkpoint(Some(number)).await?.map(Checkpoint::stored).transpose()
     }
 }

@@ -1,7 +1,7 @@
 //! Files beside the database: keys, backups and exports.
 
 use std::fs::File;
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crate::error::{LedgerError, Result};
@@ -25,6 +25,12 @@ pub(crate) fn create_whole<T>(path: &Path, fill: impl FnOnce(&File, &Path) -> Re
     #[cfg(unix)]
     File::open(directory).and_then(|directory| directory.sync_all()).map_err(failed)?;
     Ok(outcome)
+}
+
+pub(crate) fn ends_line(mut file: &File) -> io::Result<bool> {
+    let mut last = [0];
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last).map(|()| last == *b"\n")
 }
 
 /// Without white space or a byte-order mark.
