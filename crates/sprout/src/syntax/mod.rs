@@ -1,0 +1,23 @@
+//! Tokens and syntax trees, for the checker and for tools such as a formatter.
+
+pub mod ast;
+mod expression;
+mod item;
+mod lexer;
+mod parser;
+mod text;
+
+pub use lexer::{Kind, Token, lex};
+pub(crate) use parser::Parser;
+pub use parser::parse;
+pub(crate) use text::plain_text;
+
+pub use crate::source::Span;
+pub use crate::unmet::Problem;
+
+/// The text's tokens with one space between them, so that layout and comments do not count.
+pub fn spelling(text: &str) -> String {
+    let tokens = lex(text, 0);
+    let words = tokens.iter().filter(|token| token.kind != Kind::Comment).map(|token| &text[token.span.range()]);
+    words.collect::<Vec<_>>().join(" ")
+}
