@@ -1,4 +1,62 @@
 //! The pure core that decides every call.
-mod input;
+//!
+//! A door makes a [`Step`] over one conversation's [`Rows`], feeds it messages, results and proposals, and commits the
+//! [`Change`] that comes out. A step that lacks a row halts with the [`Need`], and is run again once that is loaded.
+//! The same rows, time and inputs always give the same change.
 
+mod budget;
+mod decision;
+mod deployment;
+mod event;
+mod execution;
+mod facts;
+mod gates;
+mod handlers;
+mod input;
+mod lineage;
+mod memory;
+mod messages;
+mod model;
+mod reader;
+mod rebuild;
+mod results;
+mod rows;
+mod rules;
+mod schema;
+mod scratch;
+mod step;
+mod stop;
+mod tickets;
+mod turn;
+mod verdict;
+mod weakening;
+
+pub use decision::{Decision, Details, Mode, Subject};
+pub use deployment::{Deployed, Deployment};
+pub use event::{Entry, Event, Recorded};
+pub use execution::IdReused;
 pub use input::{Call, Conversation, Millis, Outcome, Role};
+pub use lineage::{Forked, Position};
+pub use memory::{Memory, Thread};
+pub use messages::Message;
+pub use model::Usage;
+pub use rebuild::Rebuilt;
+pub use results::Finished;
+pub use rows::{Halt, Key, Need, Row, Rows, Scope, Stored, Versioned};
+pub use rules::Rules;
+pub use schema::{Offer, Proposal, Schema};
+pub use scratch::{Touched, Writes, under};
+pub use step::{Change, Step, Tally};
+pub use stop::{Resumed, Stop, Stops, Target};
+pub use tickets::{Answer, Answered, Ticket, TicketState, Unanswerable, Waiting};
+pub use turn::MOST_CALLS_IN_A_TURN;
+pub use verdict::{Ruling, Saw, Turn, Verdict};
+
+/// A 128-bit name, in hex, for a sequence of texts.
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+    }
+    hasher.finalize().to_hex()[..32].to_owned()
+}

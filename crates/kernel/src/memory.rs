@@ -1,0 +1,105 @@
+//! State that lives only in memory, for judging recordings: `audit`, `replay` and `backtest`.
+
+use crate::event::{Entry, Recorded};
+use crate::input::{Conversation, Millis};
+use crate::rows::{Halt, Key, Need, Rows, Stored, Versioned};
+use crate::rules::Rules;
+use crate::scratch::under;
+use crate::step::{Change, Step};
+use sprout::Vm;
+use std::collections::BTreeMap;
+
+/// One conversation's state.
+#[derive(Clone, Default)]
+pub struct Thread {
+    pub seq: u64,
+    pub rows: BTreeMap<Key, Stored>,
+    /// Its events, which only a change of rules needs. Without them such a step halts with [`Need::History`].
+    pub history: Option<Vec<Recorded>>,
+}
+
+/// The state that conversations share.
+pub struct Memory {
+    pub shared: BTreeMap<Key, Versioned>,
+    version: u64,
+    vm: Vm,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { shared: BTreeMap::new(), version: 0, vm: Vm::new() }
+    }
+}
+
+struct View<'m> {
+    thread: &'m Thread,
+    shared: &'m BTreeMap<Key, Versioned>,
+}
+
+impl Rows for View<'_> {
+    fn seq(&self) -> u64 {
+        self.thread.seq
+    }
+
+    fn own(&self, key: &Key) -> Result<Option<Stored>, Need> {
+        Ok(self.thread.rows.get(key).cloned())
+    }
+
+    fn own_under(&self, prefix: &str) -> Result<Vec<(Key, Stored)>, Need> {
+        Ok(under(&self.thread.rows, prefix).map(|(key, row)| (key.clone(), row.clone())).collect())
+    }
+
+    fn shared(&self, key: &Key) -> Result<Versioned, Need> {
+        Ok(self.shared.get(key).cloned().unwrap_or_default())
+    }
+
+    fn history(&self) -> Result<&[Recorded], Need> {
+        self.thread.history.as_deref().ok_or(Need::History)
+    }
+}
+
+impl Memory {
+    /// Runs one step and keeps nothing.
+    pub fn try_out<T>(
+        &mut self,
+        rules: &Rules,
+        conversation: &Conversation,
+        thread: &Thread,
+        now: Millis,
+        work: impl FnOnce(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<(T, Change), Halt> {
+        let view = View { thread, shared: &self.shared };
+        let mut step = Step::new(rules, conversation, now, &view, &mut self.vm);
+        Ok((work(&mut step)?, step.finish()))
+    }
+
+    /// Runs one step and keeps what it did. Gives its answer and its events.
+    pub fn run<T>(
+        &mut self,
+        rules: &Rules,
+        conversation: &Conversation,
+        thread: &mut Thread,
+        now: Millis,
+        work: impl FnOnce(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<(T, Vec<Entry>), Halt> {
+        let (answer, Change { events, rows, .. }) = self.try_out(rules, conversation, thread, now, work)?;
+        for (key, row) in rows.own {
+            match row {
+                Some(row) => thread.rows.insert(key, row),
+                None => thread.rows.remove(&key),
+            };
+        }
+        self.version += 1;
+        for (key, row) in rows.shared {
+            match row {
+                Some(_) => self.shared.insert(key, Versioned { version: self.version, row }),
+                None => self.shared.remove(&key),
+            };
+        }
+        if let Some(history) = &mut thread.history {
+            history.extend((thread.seq + 1..).zip(&events).map(|(seq, entry)| Recorded::new(seq, entry.clone())));
+        }
+        thread.seq += events.len() as u64;
+        Ok((answer, events))
+    }
+}

@@ -1,0 +1,74 @@
+//! What was said in a conversation.
+
+use crate::event::Event;
+use crate::facts::{Reading, Unreadable, check_branch};
+use crate::input::Role;
+use crate::lineage::Gaps;
+use crate::rows::{Halt, Row, Scope};
+use crate::scratch::Scratch;
+use crate::step::Step;
+use serde::{Deserialize, Serialize};
+use sprout::{Ambient, Value};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Message {
+    pub fn new(role: Role, text: impl Into<String>) -> Self {
+        Self { role, text: text.into() }
+    }
+}
+
+impl Event for Message {
+    const KIND: &'static str = "message";
+
+    fn bodies(&mut self) -> Vec<&mut String> {
+        vec![&mut self.text]
+    }
+}
+
+/// The latest message of one role, kept only while some rule reads it.
+#[derive(Serialize, Deserialize)]
+struct Said {
+    text: String,
+    written: u64,
+}
+
+impl Row for Said {
+    const SCOPE: Scope = Scope::Conversation;
+    const TABLE: &'static str = "said";
+}
+
+fn readable_as(role: Role) -> Option<(Ambient, &'static str)> {
+    match role {
+        Role::Operator => None,
+        Role::User => Some((Ambient::UserSaid, "user")),
+        Role::Model => Some((Ambient::ModelSaid, "model")),
+    }
+}
+
+impl Step<'_> {
+    /// Records a message and gives its event's number.
+    pub fn observe(&mut self, message: Message) -> Result<u64, Halt> {
+        self.catch_up()?;
+        self.remember_said(message.role, &message.text, self.seq() + 1);
+        self.record(message)
+    }
+
+    pub(crate) fn remember_said(&mut self, role: Role, text: &str, written: u64) {
+        if let Some((_, id)) = readable_as(role).filter(|&(ambient, _)| self.rules.program().reads(ambient)) {
+            self.rows.put(id, Said { text: text.to_owned(), written });
+        }
+    }
+}
+
+pub(crate) fn latest(rows: &mut Scratch<'_>, gaps: &Gaps, role: Role) -> Result<Reading<Value>, Unreadable> {
+    let said = readable_as(role).map(|(_, id)| rows.get::<Said>(id)).transpose()?.flatten();
+    let written = said.as_ref().map(|said| said.written);
+    check_branch(gaps, written)?;
+    Ok(Reading { value: Value::text(said.as_ref().map_or("", |said| &said.text)), written })
+}

@@ -1,0 +1,150 @@
+//! The VM's view of a conversation: facts and the names that rules may read.
+
+use crate::facts::{FactRows, Reading, Unreadable};
+use crate::input::{Conversation, Millis, Role};
+use crate::lineage::Gaps;
+use crate::messages;
+use crate::rows::Halt;
+use crate::schema::Proposal;
+use crate::scratch::Scratch;
+use crate::step::Step;
+use crate::verdict::{Saw, shorten};
+use sprout::{Ambient, Fault, Host, Program, Type, Value, Vm};
+
+const MOST_SEEN: usize = 32;
+const SEEN_BYTES: usize = 2000;
+
+/// What code is being run for. A rebuild gives the time and number of the recorded event.
+#[derive(Clone, Copy)]
+pub(crate) struct Occasion<'o> {
+    pub(crate) tool: &'o str,
+    pub(crate) turn: &'o [Proposal],
+    pub(crate) now: Millis,
+    /// The event that records it, and so the source of any fact that it writes.
+    pub(crate) seq: u64,
+}
+
+pub(crate) struct Reader<'r, 'a> {
+    program: &'r Program,
+    conversation: &'r Conversation,
+    rows: &'r mut Scratch<'a>,
+    gaps: &'r Gaps,
+    occasion: Occasion<'r>,
+    /// Why a run was aborted through no fault of its code.
+    halt: Option<Halt>,
+    /// Present only while an unmet rule runs again to show what it read.
+    seen: Option<(String, Vec<Saw>)>,
+}
+
+impl<'a> Step<'a> {
+    /// Runs Sprout code against the conversation. Call [`Step::catch_up`] first.
+    pub(crate) fn evaluate<T>(
+        &mut self,
+        occasion: Occasion<'_>,
+        run: impl FnOnce(&mut Vm, &mut Reader<'_, 'a>) -> T,
+    ) -> Result<T, Halt> {
+        let unforked = Gaps::default();
+        let mut reader = Reader {
+            program: self.rules.program(),
+            conversation: self.conversation,
+            rows: &mut self.rows,
+            gaps: self.lineage.as_ref().map_or(&unforked, |lineage| &lineage.gaps),
+            occasion,
+            halt: None,
+            seen: None,
+        };
+        let outcome = run(self.vm, &mut reader);
+        reader.halt.map_or(Ok(outcome), Err)
+    }
+}
+
+impl<'a> Reader<'_, 'a> {
+    /// What `run` reads, on behalf of `rule`.
+    pub(crate) fn watch(&mut self, rule: &str, run: impl FnOnce(&mut Self)) -> Vec<Saw> {
+        self.seen = Some((rule.to_owned(), Vec::new()));
+        run(self);
+        self.seen.take().map(|(_, seen)| seen).unwrap_or_default()
+    }
+
+    pub(crate) fn spoil(&mut self, id: usize, cause: &str) -> Result<(), Halt> {
+        let seq = self.occasion.seq;
+        self.fact_rows(id).spoil(cause, seq)
+    }
+
+    fn fact_rows(&mut self, id: usize) -> FactRows<'_, 'a> {
+        FactRows { rows: self.rows, gaps: self.gaps, fact: &self.program.facts()[id] }
+    }
+
+    fn abort(&mut self, halt: Halt) -> Fault {
+        let fault = Fault::host(halt.to_string());
+        self.halt.get_or_insert(halt);
+        fault
+    }
+
+    /// Hands a reading to the VM, noting it if a rule is being watched.
+    fn deliver<T: Clone + Into<Option<Value>>>(
+        &mut self,
+        name: impl Fn() -> String,
+        reading: Result<Reading<T>, Unreadable>,
+    ) -> Result<T, Fault> {
+        let Reading { value, written } = match reading {
+            Ok(reading) => reading,
+            Err(Unreadable::Stale(cause)) => return Err(Fault::host(format!("`{}` is stale: {cause}", name()))),
+            Err(Unreadable::Halt(halt)) => return Err(self.abort(halt)),
+        };
+        if let Some((rule, seen)) = &mut self.seen {
+            let name = name();
+            if seen.len() < MOST_SEEN && seen.iter().all(|saw| saw.name != name) {
+                let value = value.clone().into().map(|value| shorten(value.to_string(), SEEN_BYTES));
+                seen.push(Saw { rule: rule.clone(), name, value, from: written });
+            }
+        }
+        Ok(value)
+    }
+
+    fn turn(&self) -> Value {
+        let call = |Proposal { call, .. }: &Proposal| {
+            // A sibling whose arguments are not JSON is refused, and takes the turn with it.
+            let arguments =
+                Value::decode(&Type::Json, &call.arguments).unwrap_or_else(|_| Value::text(&call.arguments));
+            Value::call(&call.tool, arguments)
+        };
+        Value::list(self.occasion.turn.iter().map(call))
+    }
+}
+
+impl Host for Reader<'_, '_> {
+    fn fact(&mut self, id: usize) -> Result<Value, Fault> {
+        let (program, reading) = (self.program, self.fact_rows(id).read());
+        self.deliver(|| program.facts()[id].name.to_string(), reading)
+    }
+
+    fn entry(&mut self, id: usize, key: &Value) -> Result<Option<Value>, Fault> {
+        let (program, reading) = (self.program, self.fact_rows(id).read_entry(key));
+        self.deliver(|| format!("{}[{key}]", program.facts()[id].name), reading)
+    }
+
+    fn set_fact(&mut self, id: usize, value: Value) -> Result<(), Fault> {
+        let seq = self.occasion.seq;
+        self.fact_rows(id).write(value, seq).map_err(|halt| self.abort(halt))
+    }
+
+    fn set_entry(&mut self, id: usize, key: Value, value: Option<Value>) -> Result<(), Fault> {
+        let seq = self.occasion.seq;
+        self.fact_rows(id).write_entry(&key, value, seq).map_err(|halt| self.abort(halt))
+    }
+
+    fn ambient(&mut self, ambient: Ambient) -> Result<Value, Fault> {
+        let given = |value| Ok(Reading { value, written: None });
+        let (name, reading) = match ambient {
+            Ambient::Now => ("now", given(Value::Time(self.occasion.now))),
+            Ambient::Tool => ("tool", given(Value::text(self.occasion.tool))),
+            Ambient::Caller => ("caller", given(Value::text(self.conversation.caller()))),
+            Ambient::Posture => ("posture", given(Value::text("DEFAULT"))),
+            Ambient::Turn => ("turn", given(self.turn())),
+            Ambient::UserSaid => ("user-said", messages::latest(self.rows, self.gaps, Role::User)),
+            Ambient::ModelSaid => ("model-said", messages::latest(self.rows, self.gaps, Role::Model)),
+        };
+        self.deliver(|| name.to_owned(), reading)
+    }
+}

@@ -1,0 +1,106 @@
+//! Brings a conversation under the rules in force, deriving its facts again if a deployment changed their meaning.
+
+use crate::decision::{Decision, Subject};
+use crate::deployment::Deployed;
+use crate::event::{Event, Recorded};
+use crate::facts;
+use crate::input::Call;
+use crate::lineage::{Forked, Gaps, Lineage};
+use crate::messages::Message;
+use crate::reader::Occasion;
+use crate::results::Finished;
+use crate::rows::Halt;
+use crate::step::Step;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+static UNDERIVED: LazyLock<Arc<Lineage>> = LazyLock::new(Arc::default);
+
+/// The conversation's facts were derived again from its history, under this program.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rebuilt {
+    pub program: String,
+}
+
+impl Event for Rebuilt {
+    const KIND: &'static str = "rebuilt";
+}
+
+impl Step<'_> {
+    /// Everything that reads the rules starts here. Operator acts do not, so they work under any rules.
+    pub(crate) fn catch_up(&mut self) -> Result<&Lineage, Halt> {
+        if self.lineage.is_none() {
+            self.check_deployment()?;
+            let stored = self.rows.get::<Lineage>("")?;
+            if stored.as_ref().map_or("", |lineage| &lineage.derivation) == self.rules.derivation {
+                self.lineage = Some(stored.unwrap_or_else(|| UNDERIVED.clone()));
+            } else {
+                self.rebuild()?;
+            }
+        }
+        Ok(self.lineage.as_deref().unwrap_or(&UNDERIVED))
+    }
+
+    fn check_deployment(&mut self) -> Result<(), Halt> {
+        let Some(id) = self.rules.deployment() else { return Ok(()) };
+        match self.rows.get::<Deployed>(id)? {
+            Some(deployed) if deployed.program != self.rules.program().hash() => Err(Halt::Superseded),
+            _ => Ok(()),
+        }
+    }
+
+    fn rebuild(&mut self) -> Result<(), Halt> {
+        self.set_gaps(Gaps::default());
+        let base = self.rows.base;
+        if base.seq() == 0 {
+            return Ok(());
+        }
+        let history = base.history()?;
+        facts::forget(&mut self.rows)?;
+        let mut released = BTreeMap::new();
+        for turn in history.chunk_by(|_, next| Decision::continues_turn(next)) {
+            self.derive_from(turn, &mut released)?;
+        }
+        self.record(Rebuilt { program: self.rules.program().hash().to_owned() }).map(drop)
+    }
+
+    /// `events` is the decisions of one turn, or a single other event.
+    fn derive_from(&mut self, events: &[Recorded], released: &mut BTreeMap<u64, Call>) -> Result<(), Halt> {
+        let Some(first) = events.first() else { return Ok(()) };
+        if events.iter().any(Recorded::is_erased) {
+            self.spoil_all(first.seq, "part of this conversation was erased")
+        } else if let Some(message) = first.read::<Message>()? {
+            self.remember_said(message.role, &message.text, first.seq);
+            Ok(())
+        } else if let Some(forked) = first.read::<Forked>()? {
+            self.enter_branch(&forked.from, first.seq);
+            Ok(())
+        } else if let Some(finished) = first.read::<Finished>()? {
+            let Some(call) = released.remove(&finished.call) else { return Ok(()) };
+            let occasion = Occasion { tool: &call.tool, turn: &[], now: first.at, seq: first.seq };
+            let outcome = self.classify(occasion, finished.reported, &finished.text)?;
+            self.learn_from(occasion, &call, outcome, &finished.text)
+        } else {
+            self.derive_from_turn(events, released)
+        }
+    }
+
+    fn derive_from_turn(&mut self, events: &[Recorded], released: &mut BTreeMap<u64, Call>) -> Result<(), Halt> {
+        let mut turn = Vec::new();
+        for event in events {
+            match event.read::<Decision>()? {
+                Some(decision) if decision.released && decision.subject == Subject::Call && !decision.repeat => {
+                    turn.push(decision.call()?.into());
+                }
+                _ => return Ok(()),
+            }
+        }
+        for (event, proposal) in events.iter().zip(&turn) {
+            let crate::Proposal { call, .. } = proposal;
+            self.run_on_allow(Occasion { tool: &call.tool, turn: &turn, now: event.at, seq: event.seq }, call)?;
+            released.insert(event.seq, call.clone());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Calls that were let out, and their results.
+
+use crate::budget::Receipt;
+use crate::event::Event;
+use crate::input::{Call, Outcome};
+use crate::reader::Occasion;
+use crate::rows::{Halt, Row, Scope};
+use crate::step::Step;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finished {
+    /// The decision that let the call out.
+    pub call: u64,
+    /// What the door said.
+    pub reported: Outcome,
+    /// What it was taken for, after the program's `failure`.
+    pub outcome: Outcome,
+    #[serde(skip)]
+    pub id: String,
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Event for Finished {
+    const KIND: &'static str = "result";
+
+    fn bodies(&mut self) -> Vec<&mut String> {
+        vec![&mut self.text, &mut self.id]
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Released {
+    tool: String,
+    arguments: String,
+    decision: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    receipts: Vec<Receipt>,
+}
+
+/// The calls under one id that have no result yet, in order. Some providers give every call of a turn the same id.
+#[derive(Serialize, Deserialize)]
+struct Outstanding(Vec<Released>);
+
+impl Row for Outstanding {
+    const SCOPE: Scope = Scope::Conversation;
+    const TABLE: &'static str = "out";
+}
+
+impl Step<'_> {
+    /// Takes the result of a call. It counts once, and only for a call that was let out; otherwise this gives `None`.
+    pub fn result(&mut self, id: &str, reported: Outcome, text: &str) -> Result<Option<Outcome>, Halt> {
+        self.catch_up()?;
+        let outstanding = self.rows.get::<Outstanding>(id)?;
+        let Some((released, rest)) = outstanding.as_ref().and_then(|calls| calls.0.split_first()) else {
+            return Ok(None);
+        };
+        self.rows.put_in(Scope::Conversation, id, (!rest.is_empty()).then(|| Outstanding(rest.to_vec())));
+
+        let call = Call::new(id, &released.tool, &released.arguments);
+        let occasion = Occasion { tool: &call.tool, turn: &[], now: self.now, seq: self.seq() + 1 };
+        let outcome = self.classify(occasion, reported, text)?;
+        self.learn_from(occasion, &call, outcome, text)?;
+        if outcome == Outcome::Failed && self.rules.program().tool(&call.tool).is_some_and(|tool| tool.atomic) {
+            released.receipts.iter().try_for_each(|receipt| receipt.refund(&mut self.rows))?;
+        }
+        self.record(Finished { call: released.decision, reported, outcome, id: id.to_owned(), text: text.to_owned() })?;
+        Ok(Some(outcome))
+    }
+
+    /// `turn_began` is the first decision of this turn. An id from an earlier turn is being reused, and its call is
+    /// forgotten, so that a result can never be credited to the wrong arguments.
+    pub(crate) fn await_result(
+        &mut self,
+        call: &Call,
+        turn_began: u64,
+        decision: u64,
+        receipts: Vec<Receipt>,
+    ) -> Result<(), Halt> {
+        let earlier = self.rows.get::<Outstanding>(&call.id)?;
+        let siblings = earlier.iter().flat_map(|calls| &calls.0).filter(|released| released.decision >= turn_began);
+        let released = Released { tool: call.tool.clone(), arguments: call.arguments.clone(), decision, receipts };
+        self.rows.put(&call.id, Outstanding(siblings.cloned().chain([released]).collect()));
+        Ok(())
+    }
+}

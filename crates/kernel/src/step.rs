@@ -1,0 +1,118 @@
+//! One pure transaction on one conversation: inputs go in through its methods, and a [`Change`] comes out.
+
+use crate::event::{Entry, Event};
+use crate::input::{Conversation, Millis};
+use crate::lineage::Lineage;
+use crate::rows::{Halt, Row, Rows};
+use crate::rules::Rules;
+use crate::scratch::{Scratch, Touched};
+use sprout::Vm;
+use std::sync::Arc;
+
+/// A count for the console and metrics. No decision reads it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tally {
+    pub name: &'static str,
+    pub label: String,
+    pub amount: i64,
+}
+
+/// All that a step did. None of it has happened until it is committed.
+#[derive(Clone, Default)]
+pub struct Change {
+    pub events: Vec<Entry>,
+    pub rows: Touched,
+    pub tallies: Vec<Tally>,
+    /// A model request was charged to a limit, so this may not wait for the reply.
+    pub urgent: bool,
+}
+
+pub struct Step<'a> {
+    pub(crate) rules: &'a Rules,
+    pub(crate) conversation: &'a Conversation,
+    pub(crate) now: Millis,
+    pub(crate) vm: &'a mut Vm,
+    pub(crate) rows: Scratch<'a>,
+    /// Set once the deployment is checked and the facts are known to be these rules' own.
+    pub(crate) lineage: Option<Arc<Lineage>>,
+    pub(crate) urgent: bool,
+    events: Vec<Entry>,
+    tallies: Vec<Tally>,
+}
+
+impl<'a> Step<'a> {
+    pub fn new(
+        rules: &'a Rules,
+        conversation: &'a Conversation,
+        now: Millis,
+        rows: &'a dyn Rows,
+        vm: &'a mut Vm,
+    ) -> Self {
+        let rows = Scratch::new(rows, Touched::default());
+        Self {
+            rules,
+            conversation,
+            now,
+            vm,
+            rows,
+            lineage: None,
+            urgent: false,
+            events: Vec::new(),
+            tallies: Vec::new(),
+        }
+    }
+
+    /// Carries on from a change that was made on the same rows and not committed.
+    pub fn after(self, earlier: Change) -> Self {
+        let Change { events, rows, tallies, urgent } = earlier;
+        Self { rows: Scratch::new(self.rows.base, rows), events, tallies, urgent, ..self }
+    }
+
+    pub fn finish(self) -> Change {
+        Change { events: self.events, rows: self.rows.touched, tallies: self.tallies, urgent: self.urgent }
+    }
+
+    pub fn rules(&self) -> &'a Rules {
+        self.rules
+    }
+
+    pub fn conversation(&self) -> &'a Conversation {
+        self.conversation
+    }
+
+    pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    /// The number of the conversation's latest event, counting this step's.
+    pub fn seq(&self) -> u64 {
+        self.rows.base.seq() + self.events.len() as u64
+    }
+
+    /// Appends an event and gives its number.
+    pub fn record<E: Event>(&mut self, event: E) -> Result<u64, Halt> {
+        self.events.push(Entry::new(self.now, event)?);
+        Ok(self.seq())
+    }
+
+    pub fn tally(&mut self, name: &'static str, label: impl Into<String>, amount: i64) {
+        self.tallies.push(Tally { name, label: label.into(), amount });
+    }
+
+    pub fn get<R: Row>(&mut self, id: &str) -> Result<Option<Arc<R>>, Halt> {
+        self.rows.get(id)
+    }
+
+    /// The conversation's rows of one table whose ids start with `prefix`, by id.
+    pub fn all<R: Row>(&self, prefix: &str) -> Result<Vec<(String, Arc<R>)>, Halt> {
+        self.rows.all(prefix)
+    }
+
+    pub fn put<R: Row>(&mut self, id: &str, row: R) {
+        self.rows.put(id, row);
+    }
+
+    pub fn remove<R: Row>(&mut self, id: &str) {
+        self.rows.remove::<R>(id);
+    }
+}
