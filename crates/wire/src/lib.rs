@@ -9,6 +9,7 @@ mod reply;
 mod request;
 mod sse;
 mod stream;
+mod transcript;
 
 pub use api::Api;
 pub use error::{Error, Problem};
@@ -16,3 +17,4 @@ pub use message::{Message, ToolResult, digest, fingerprint_call};
 pub use reply::{Proposal, Reply, Stamp, Usage};
 pub use request::{Edits, Memory, Request, Splice, Tool};
 pub use stream::Stream;
+pub use transcript::{Transcript, TranscriptError, Transcripts};
