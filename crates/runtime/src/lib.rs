@@ -1,1 +1,21 @@
-//! The one loop: judge, load, commit, act.
+//! The one loop that every door shares: judge, load, commit, act.
+
+mod audit;
+mod cache;
+mod deploy;
+mod error;
+mod locks;
+mod rule_file;
+mod runtime;
+mod schemas;
+mod stored;
+mod transact;
+mod watch;
+
+pub use audit::{Audit, AuditSummary, Audited, RuleSummary, follow};
+pub use error::Error;
+pub use rule_file::{LoadError, Refused, deployment_name, load_program};
+pub use runtime::{Clock, Runtime, system_time};
+pub use schemas::Schemas;
+pub use stored::recorded;
+pub use transact::Draft;

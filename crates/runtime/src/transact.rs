@@ -1,0 +1,223 @@
+//! The one loop: run a step, load what it lacks, commit, and start again if what it read has moved.
+
+use crate::cache::{Loaded, View};
+use crate::error::Error;
+use crate::locks::Held;
+use crate::runtime::{Runtime, Slot};
+use crate::stored::transaction;
+use kernel::{Change, Conversation, Halt, Key, Need, Recorded, Rules, Scope, Step, Touched, Versioned};
+use ledger::{CommitError, Committed};
+use sprout::Vm;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+/// Each lost race means that another writer won, so only a flood gets this far.
+const MOST_CONFLICTS: usize = 2000;
+
+thread_local! {
+    static VM: RefCell<Vm> = RefCell::new(Vm::new());
+}
+
+/// A step that has run and is not yet committed, so that a model request and its verdict can share one sync.
+pub struct Draft {
+    change: Change,
+    /// The conversation's length when it ran.
+    base: u64,
+    rules: Arc<Rules>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Commit,
+    /// Commit only what may not wait.
+    Draft,
+}
+
+/// One transaction's hold on its conversation, and what it has read so far.
+struct Attempt<'r> {
+    runtime: &'r Runtime,
+    conversation: &'r Conversation,
+    loaded: &'r mut Loaded,
+    fetched: BTreeMap<Key, Versioned>,
+    history: Option<Vec<Recorded>>,
+}
+
+impl Runtime {
+    /// Runs `work` as one step of `conversation`, and answers once all that it recorded is durable.
+    /// `work` may run many times, so it must do nothing except through the step.
+    pub async fn transact<T>(
+        &self,
+        conversation: &Conversation,
+        mut work: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Error> {
+        Ok(self.run(conversation, None, Ending::Commit, |step, _| work(step)).await?.0)
+    }
+
+    /// Runs `work` without committing it, unless it charged a limit. Nothing may be released on its answer.
+    pub async fn prepare<T>(
+        &self,
+        conversation: &Conversation,
+        mut work: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<(T, Option<Draft>), Error> {
+        self.run(conversation, None, Ending::Draft, |step, _| work(step)).await
+    }
+
+    /// Commits a draft and `work` as one step. If anything that the draft read has moved, `redo` runs in its place.
+    pub async fn finish<T>(
+        &self,
+        conversation: &Conversation,
+        draft: Option<Draft>,
+        mut redo: impl FnMut(&mut Step<'_>) -> Result<(), Halt>,
+        mut work: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Error> {
+        let drafted = draft.is_some();
+        let both = |step: &mut Step<'_>, draft_kept: bool| {
+            if drafted && !draft_kept {
+                redo(step)?;
+            }
+            work(step)
+        };
+        Ok(self.run(conversation, draft, Ending::Commit, both).await?.0)
+    }
+
+    async fn run<T>(
+        &self,
+        conversation: &Conversation,
+        mut draft: Option<Draft>,
+        ending: Ending,
+        mut work: impl FnMut(&mut Step<'_>, bool) -> Result<T, Halt>,
+    ) -> Result<(T, Option<Draft>), Error> {
+        let slot: Arc<Slot> = self.slot(conversation);
+        let mut guard = slot.loaded.lock().await;
+        let loaded = match &mut *guard {
+            Some(loaded) => loaded,
+            unread => unread.insert(Loaded::read(self.ledger(), conversation.stream()).await?),
+        };
+        let mut attempt = Attempt { runtime: self, conversation, loaded, fetched: BTreeMap::new(), history: None };
+        let mut held = Held::default();
+        for _ in 0..MOST_CONFLICTS {
+            let (answer, change, rules) = attempt.step(draft.take().as_ref(), &mut work).await?;
+            if ending == Ending::Draft && !change.urgent {
+                return Ok((answer, Some(Draft { change, base: attempt.loaded.seq(), rules })));
+            }
+            self.row_locks().cover(&change.rows, &mut held).await;
+            if attempt.is_outdated(&change.rows) {
+                continue;
+            }
+            if attempt.commit(change).await? {
+                self.reweigh(conversation, &slot, attempt.loaded.bytes());
+                return Ok((answer, None));
+            }
+        }
+        Err(Error::Contended)
+    }
+}
+
+impl Attempt<'_> {
+    /// Runs `work` until it has all that it asks for.
+    async fn step<T>(
+        &mut self,
+        draft: Option<&Draft>,
+        work: &mut impl FnMut(&mut Step<'_>, bool) -> Result<T, Halt>,
+    ) -> Result<(T, Change, Arc<Rules>), Error> {
+        loop {
+            let rules = self.runtime.rules();
+            let draft = draft.filter(|draft| draft.base == self.loaded.seq() && Arc::ptr_eq(&draft.rules, &rules));
+            match self.run_once(&rules, draft, work)? {
+                Ok((answer, change)) => return Ok((answer, change, rules)),
+                Err(Halt::Need(need)) => self.load(need).await?,
+                Err(Halt::Superseded) if rules.deployment().is_some() => {
+                    self.fetched.clear();
+                    self.runtime.follow_deployment(&rules).await?;
+                }
+                Err(halt) => return Err(halt.into()),
+            }
+        }
+    }
+
+    fn run_once<T>(
+        &self,
+        rules: &Rules,
+        draft: Option<&Draft>,
+        work: &mut impl FnMut(&mut Step<'_>, bool) -> Result<T, Halt>,
+    ) -> Result<Result<(T, Change), Halt>, Error> {
+        let shared = self.runtime.shared_rows();
+        let view = View { loaded: self.loaded, shared, fetched: &self.fetched, history: self.history.as_deref() };
+        let now = self.runtime.now();
+        let run = |vm: &mut Vm| {
+            let step = Step::new(rules, self.conversation, now, &view, vm);
+            let mut step = match draft {
+                Some(draft) => step.after(draft.change.clone()),
+                None => step,
+            };
+            work(&mut step, draft.is_some()).map(|answer| (answer, step.finish()))
+        };
+        catch_unwind(AssertUnwindSafe(|| VM.with_borrow_mut(run))).map_err(|_| {
+            VM.set(Vm::new());
+            Error::Panicked
+        })
+    }
+
+    async fn load(&mut self, need: Need) -> Result<(), Error> {
+        let (ledger, stream) = (self.runtime.ledger(), self.conversation.stream());
+        match need {
+            Need::Row(Scope::Conversation, key) => self.loaded.read_row(ledger, stream, key).await?,
+            Need::Row(Scope::Shared, key) => {
+                let row = self.runtime.fetch_shared(&key).await?;
+                self.fetched.insert(key, row);
+            }
+            Need::Prefix(prefix) => self.loaded.read_prefix(ledger, stream, prefix).await?,
+            Need::History => self.history = Some(self.loaded.read_history(ledger, stream).await?),
+        }
+        Ok(())
+    }
+
+    /// Whether this process already knows that a row has moved, which saves asking the ledger.
+    fn is_outdated(&mut self, rows: &Touched) -> bool {
+        let cached = self.runtime.shared_rows();
+        let outdated = rows.reads.iter().any(|(key, read)| cached.get(key).is_some_and(|now| now.version != *read));
+        if outdated {
+            self.fetched.clear();
+        }
+        outdated
+    }
+
+    /// Gives false if what the step read has moved, after reading it afresh.
+    async fn commit(&mut self, mut change: Change) -> Result<bool, Error> {
+        if change.events.is_empty() {
+            if !(change.rows.own.is_empty() && change.rows.shared.is_empty()) {
+                return Err(Halt::corrupt("rows", "a step changed them without recording why").into());
+            }
+            return self.refresh(&change.rows).await;
+        }
+        let transaction = transaction(self.conversation, self.loaded.head.clone(), &mut change)?;
+        let sizes = transaction.rows.iter().map(|(_, bytes)| bytes.as_ref().map_or(0, Vec::len)).collect();
+        match self.runtime.ledger().commit(transaction).await {
+            Ok(Committed { head, version }) => {
+                self.loaded.advance(head, change.rows.own, sizes);
+                self.runtime.committed(change.rows.shared, version);
+                Ok(true)
+            }
+            Err(CommitError::Conflict) => self.refresh(&change.rows).await.map(|_| false),
+            Err(CommitError::Failed(cause)) => Err(cause.into()),
+        }
+    }
+
+    /// Reads the head and the shared rows again. Gives true if none had moved.
+    async fn refresh(&mut self, rows: &Touched) -> Result<bool, Error> {
+        let (ledger, stream) = (self.runtime.ledger(), self.conversation.stream());
+        let mut unmoved = ledger.head(stream).await?.map_or(0, |head| head.seq()) == self.loaded.seq();
+        if !unmoved {
+            *self.loaded = Loaded::read(ledger, stream).await?;
+            self.history = None;
+        }
+        for (key, read) in &rows.reads {
+            let row = self.runtime.fetch_shared(key).await?;
+            unmoved &= row.version == *read;
+            self.fetched.insert(key.clone(), row);
+        }
+        Ok(unmoved)
+    }
+}
