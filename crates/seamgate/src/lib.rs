@@ -1,1 +1,6 @@
 //! The model proposes, deterministic code decides, a ledger remembers.
+
+mod commands;
+mod terminal;
+
+pub use commands::run_command;

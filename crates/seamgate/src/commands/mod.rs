@@ -1,0 +1,77 @@
+//! The command line. Each command is a file with its `Args` and a `run`.
+
+mod audit;
+mod check;
+mod common;
+mod serve;
+
+use crate::terminal::Plain;
+use clap::{Parser, Subcommand};
+use common::Status;
+use std::ffi::OsString;
+use std::io;
+
+/// The model proposes, deterministic code decides, a ledger remembers.
+///
+/// Exit status: 0 fine; 1 something was refused, held or does not verify; 2 the command could not run.
+#[derive(Parser)]
+#[command(name = "seamgate", version)]
+struct Cli {
+    /// Print JSON for scripts
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a Sprout program
+    Check(check::Args),
+    /// Judge recorded conversations
+    Audit(audit::Args),
+    /// Run the gateway, the HTTP API and the console
+    Serve(serve::Args),
+}
+
+impl Command {
+    async fn run(self, json: bool) -> anyhow::Result<Status> {
+        match self {
+            Self::Check(args) => check::run(args, json),
+            Self::Audit(args) => audit::run(args, json),
+            Self::Serve(args) => serve::run(args, json).await,
+        }
+    }
+
+    /// Short commands start faster without a pool of threads, and one core has no use for it.
+    fn executor(&self) -> io::Result<tokio::runtime::Runtime> {
+        let pooled = matches!(self, Self::Serve(_)) && std::thread::available_parallelism()?.get() > 1;
+        let builder = if pooled {
+            tokio::runtime::Builder::new_multi_thread
+        } else {
+            tokio::runtime::Builder::new_current_thread
+        };
+        builder().enable_all().build()
+    }
+}
+
+/// Runs the `seamgate` command with these arguments, the program's name first, and gives its exit status.
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Cli { json, command } = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            return if usage.print().is_err() || usage.use_stderr() { Status::CouldNotRun } else { Status::Fine } as u8;
+        }
+    };
+    let ran = command.executor().map_err(anyhow::Error::from).and_then(|executor| executor.block_on(command.run(json)));
+    ran.unwrap_or_else(|error| report(&error)) as u8
+}
+
+fn report(error: &anyhow::Error) -> Status {
+    // Whoever was reading, such as `head`, has all that it wanted.
+    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let lines: Vec<String> = format!("{error:#}").lines().map(|line| Plain(line).to_string()).collect();
+        eprintln!("error: {}", lines.join("\n"));
+    }
+    Status::CouldNotRun
+}

@@ -1,0 +1,7 @@
+//! The `seamgate` command, run as users run it. One binary, since each costs a link.
+#![cfg(test)]
+
+mod audit;
+mod check;
+mod decide;
+mod support;

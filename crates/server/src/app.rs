@@ -1,0 +1,36 @@
+//! What every route shares, and the routes themselves.
+
+use crate::decide;
+use crate::failure::Failure;
+use crate::tokens::Tokens;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::{Json, Router};
+use kernel::Stops;
+use runtime::Runtime;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+pub struct App {
+    pub runtime: Runtime,
+    pub tokens: Tokens,
+    /// Cancelled when the server begins to shut down. Endless responses and background work end on it.
+    pub closing: CancellationToken,
+}
+
+/// A path that is not listed here is refused: nothing is relayed unread.
+pub(crate) fn router(app: Arc<App>) -> Router {
+    Router::new()
+        .route("/healthz", get(health))
+        .merge(decide::routes())
+        .fallback(async || Failure::new(StatusCode::NOT_FOUND, "unknown_route", "Seamgate does not serve this path"))
+        .with_state(app)
+}
+
+/// Healthy means that the ledger answers.
+async fn health(State(app): State<Arc<App>>) -> Result<Json<Value>, Failure> {
+    app.runtime.shared::<Stops>("").await?;
+    Ok(Json(json!({"status": "ok"})))
+}

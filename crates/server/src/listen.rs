@@ -1,0 +1,40 @@
+//! Accepts connections, and drains them on shutdown.
+
+use crate::app::{App, router};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+
+/// Also closes idle connections. It is longer than clients and load balancers keep theirs, so they close first.
+const HEADER_TIME: Duration = Duration::from_secs(120);
+const DRAIN_TIME: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_ACCEPT_FAILS: Duration = Duration::from_millis(100);
+
+/// Serves until `app.closing` is cancelled, then lets the requests in flight finish.
+pub async fn serve(listener: TcpListener, app: Arc<App>) {
+    let service = TowerToHyperService::new(router(app.clone()));
+    let connections = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
+
+    while let Some(accepted) = app.closing.run_until_cancelled(listener.accept()).await {
+        match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
+            Ok(socket) => {
+                drop(tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service.clone()))))
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(PAUSE_AFTER_ACCEPT_FAILS).await;
+            }
+        }
+    }
+    drop(listener);
+    if timeout(DRAIN_TIME, connections.shutdown()).await.is_err() {
+        tracing::warn!("cutting the requests still in flight after {DRAIN_TIME:?}; their calls are withheld");
+    }
+}
