@@ -1,0 +1,35 @@
+"""Prints the benchmark as a Markdown table."""
+
+import argparse
+import subprocess
+from collections.abc import Callable
+from functools import partial
+
+from bench.rows import audit, gateway
+
+
+def in_process(row: str) -> None:
+    subprocess.run(["cargo", "run", "--quiet", "--release", "--manifest-path", "bench/Cargo.toml", row], check=True)
+
+
+ROWS: dict[str, Callable[[], None]] = {
+    "decision": partial(in_process, "decision"),
+    "history": partial(in_process, "history"),
+    "vm": partial(in_process, "vm"),
+    "gateway": gateway.run,
+    "audit": audit.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    chosen: list[str] = parser.parse_args().rows or list(ROWS)
+    if unknown := [row for row in chosen if row not in ROWS]:
+        parser.error(f"no such row: {', '.join(unknown)}")
+    print("| Work | Seamgate | Peer | Ratio |\n|---|---|---|---|", flush=True)
+    for row in chosen:
+        ROWS[row]()
+
+
+main()
