@@ -7,12 +7,14 @@
 mod budget;
 mod decision;
 mod deployment;
+mod effects;
 mod event;
 mod execution;
 mod facts;
 mod gates;
 mod handlers;
 mod input;
+mod lease;
 mod lineage;
 mod memory;
 mod messages;
@@ -33,9 +35,11 @@ mod weakening;
 
 pub use decision::{Decision, Details, Mode, Subject};
 pub use deployment::{Deployed, Deployment};
+pub use effects::{EffectEnded, EffectStarted, Firing, MOST_ATTEMPTS, OpenEffect, Unsettleable};
 pub use event::{Entry, Event, Recorded};
 pub use execution::IdReused;
 pub use input::{Call, Conversation, Millis, Outcome, Role};
+pub use lease::{Holder, Lease};
 pub use lineage::{Forked, Position};
 pub use memory::{Memory, Thread};
 pub use messages::Message;

@@ -4,7 +4,7 @@ use crate::decision::{Decision, Subject};
 use crate::deployment::Deployed;
 use crate::event::{Event, Recorded};
 use crate::facts;
-use crate::input::Call;
+use crate::input::{Call, Outcome};
 use crate::lineage::{Forked, Gaps, Lineage};
 use crate::messages::Message;
 use crate::reader::Occasion;
@@ -77,7 +77,10 @@ impl Step<'_> {
             self.enter_branch(&forked.from, first.seq);
             Ok(())
         } else if let Some(finished) = first.read::<Finished>()? {
-            let Some(call) = released.remove(&finished.call) else { return Ok(()) };
+            // An unknown outcome may be settled by a later result.
+            let open = finished.reported == Outcome::Unknown;
+            let call = if open { released.get(&finished.call).cloned() } else { released.remove(&finished.call) };
+            let Some(call) = call else { return Ok(()) };
             let occasion = Occasion { tool: &call.tool, turn: &[], now: first.at, seq: first.seq };
             let outcome = self.classify(occasion, finished.reported, &finished.text)?;
             self.learn_from(occasion, &call, outcome, &finished.text)

@@ -40,8 +40,8 @@ struct Released {
 }
 
 /// The calls under one id that have no result yet, in order. Some providers give every call of a turn the same id.
-#[derive(Serialize, Deserialize)]
-struct Outstanding(Vec<Released>);
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Outstanding(Vec<Released>);
 
 impl Row for Outstanding {
     const SCOPE: Scope = Scope::Conversation;

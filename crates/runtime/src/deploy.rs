@@ -36,6 +36,15 @@ impl Runtime {
         Ok(event.ok_or_else(|| Halt::corrupt("deployment", "its event is missing"))?)
     }
 
+    /// A handle that judges by the rules deployed under the id `deployment`. Without any, it keeps its own.
+    pub async fn under_deployment(&self, deployment: Option<&str>) -> Result<Self, Error> {
+        let Some(id) = deployment.filter(|id| Some(*id) != self.rules().deployment()) else { return Ok(self.clone()) };
+        let deployed =
+            self.shared::<Deployed>(id).await?.ok_or_else(|| Halt::corrupt("deployment", "it is missing"))?;
+        let program = self.deployment(&deployed).await?.compile()?;
+        Ok(self.under(self.rules().with_program(program).deployed_as(&deployed.name)))
+    }
+
     pub(crate) async fn follow_deployment(&self, rules: &Rules) -> Result<(), Error> {
         if let Some(deployed) = self.deployed(rules).await?
             && deployed.program != self.rules().program().hash()

@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod common;
+mod effects;
 mod serve;
 
 use crate::terminal::Plain;
@@ -30,6 +31,8 @@ enum Command {
     Check(check::Args),
     /// Judge recorded conversations
     Audit(audit::Args),
+    /// List and settle effects whose outcome is unknown
+    Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
     Serve(serve::Args),
 }
@@ -39,6 +42,7 @@ impl Command {
         match self {
             Self::Check(args) => check::run(args, json),
             Self::Audit(args) => audit::run(args, json),
+            Self::Effects(args) => effects::run(args, json).await,
             Self::Serve(args) => serve::run(args, json).await,
         }
     }

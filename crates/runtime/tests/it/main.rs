@@ -1,0 +1,6 @@
+//! The runtime, on a real ledger, against mock models and tools.
+#![cfg(test)]
+
+mod mock;
+mod model;
+mod outbox;

@@ -1,0 +1,45 @@
+//! The options that name a model, for every command that asks one.
+
+use anyhow::{Context, Result};
+use runtime::model::{Client, Endpoint};
+use wire::Api;
+
+const KEY_VARIABLE: &str = "SEAMGATE_MODEL_KEY";
+
+#[derive(Clone, clap::Args)]
+pub(super) struct ModelArgs {
+    /// The model's provider. Its key, if it needs one, is read from SEAMGATE_MODEL_KEY
+    #[arg(long, value_name = "URL", env = "SEAMGATE_MODEL_URL", hide_env_values = true)]
+    model_url: Option<String>,
+    /// The model's name at that provider
+    #[arg(long, value_name = "NAME", env = "SEAMGATE_MODEL", default_value = "default")]
+    model: String,
+    /// The API that the provider speaks
+    #[arg(long, value_name = "API", env = "SEAMGATE_MODEL_API", default_value = "chat")]
+    model_api: ApiName,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ApiName {
+    Chat,
+    Messages,
+    Responses,
+}
+
+impl ModelArgs {
+    /// `None` if no provider was named.
+    pub(super) fn client(&self) -> Result<Option<Client>> {
+        let Some(url) = &self.model_url else { return Ok(None) };
+        let api = match self.model_api {
+            ApiName::Chat => Api::Chat,
+            ApiName::Messages => Api::Messages,
+            ApiName::Responses => Api::Responses,
+        };
+        let key = std::env::var(KEY_VARIABLE).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        Ok(Some(Client::new(Endpoint { api, key, ..Endpoint::new(url, &self.model) })?))
+    }
+
+    pub(super) fn required(&self) -> Result<Client> {
+        self.client()?.context("this needs a model: give --model-url and --model")
+    }
+}
