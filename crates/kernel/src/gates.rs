@@ -1,4 +1,4 @@
-//! The gates, in order: stop, declared, arguments, values, limits. They read state and change none.
+//! The gates, in order: stop, declared, arguments, values, limits, loop. They read state and change none.
 
 use crate::budget::Budget;
 use crate::decision::{Mode, Subject};
@@ -127,11 +127,18 @@ impl Step<'_> {
         let program = self.rules.program();
         let mut found = Findings::default();
         match case.subject {
-            Subject::Call => return self.try_call(case),
+            Subject::Call => found = self.try_call(case)?,
             Subject::Reply => {
                 self.try_values(case, given(program.reply_values(), &[Value::text(&call.arguments)]), &mut found)?
             }
             Subject::Model => self.try_limits(case, given(program.model_limits(), &[Value::Int(0)]), &mut found)?,
+        }
+        if found.ruling != Ruling::Refuse
+            && case.subject != Subject::Reply
+            && let Some(unmet) = self.looping(tool.and(Some(call)))?
+        {
+            found.ruling = Ruling::Refuse;
+            found.unmet.push(unmet);
         }
         Ok(found)
     }

@@ -81,7 +81,7 @@ impl Step<'_> {
         self.catch_up()?;
         let seq = self.record(Forked { from: from.clone() })?;
         self.enter_branch(from, seq);
-        Ok(())
+        self.govern_fork()
     }
 
     pub(crate) fn enter_branch(&mut self, from: &Position, seq: u64) {

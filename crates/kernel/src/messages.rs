@@ -2,24 +2,35 @@
 
 use crate::event::Event;
 use crate::facts::{Reading, Unreadable, check_branch};
+use crate::governing::Levels;
 use crate::input::Role;
 use crate::lineage::Gaps;
 use crate::rows::{Halt, Row, Scope};
 use crate::scratch::Scratch;
 use crate::step::Step;
+use appraiser::Appraisal;
 use serde::{Deserialize, Serialize};
 use sprout::{Ambient, Value};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub role: Role,
+    /// A user's message without one gets that of the built-in appraiser. Replay reads it from here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub appraisal: Option<Appraisal>,
+    /// The governor after this message, unless it is at rest. The kernel fills it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub levels: Option<Levels>,
+    /// It was said before a fork, and is given again only for rules to read on the new branch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reminder: bool,
     #[serde(skip)]
     pub text: String,
 }
 
 impl Message {
     pub fn new(role: Role, text: impl Into<String>) -> Self {
-        Self { role, text: text.into() }
+        Self { role, appraisal: None, levels: None, reminder: false, text: text.into() }
     }
 }
 
@@ -53,8 +64,9 @@ fn readable_as(role: Role) -> Option<(Ambient, &'static str)> {
 
 impl Step<'_> {
     /// Records a message and gives its event's number.
-    pub fn observe(&mut self, message: Message) -> Result<u64, Halt> {
+    pub fn observe(&mut self, mut message: Message) -> Result<u64, Halt> {
         self.catch_up()?;
+        self.govern_message(&mut message)?;
         self.remember_said(message.role, &message.text, self.seq() + 1);
         self.record(message)
     }

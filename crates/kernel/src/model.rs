@@ -29,9 +29,12 @@ impl Event for Usage {
 }
 
 impl Step<'_> {
-    /// Tries stop and the `on model` limits before a model request. Gives the verdict if it must not be sent.
+    /// Tries stop, the `on model` limits and the loop gate before a model request. Gives the verdict if it must not be sent.
     pub fn admit_model(&mut self, mode: Mode) -> Result<Option<Verdict>, Halt> {
-        if self.rules.program().model_limits().is_empty() && self.stopped(None)?.is_none() {
+        if self.rules.program().model_limits().is_empty()
+            && self.stopped(None)?.is_none()
+            && self.looping(None)?.is_none()
+        {
             return Ok(None);
         }
         self.urgent = true;

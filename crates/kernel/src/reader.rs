@@ -1,6 +1,7 @@
 //! The VM's view of a conversation: facts and the names that rules may read.
 
 use crate::facts::{FactRows, Reading, Unreadable};
+use crate::governing;
 use crate::input::{Conversation, Millis, Role};
 use crate::lineage::Gaps;
 use crate::messages;
@@ -140,7 +141,10 @@ impl Host for Reader<'_, '_> {
             Ambient::Now => ("now", given(Value::Time(self.occasion.now))),
             Ambient::Tool => ("tool", given(Value::text(self.occasion.tool))),
             Ambient::Caller => ("caller", given(Value::text(self.conversation.caller()))),
-            Ambient::Posture => ("posture", given(Value::text("DEFAULT"))),
+            Ambient::Posture => (
+                "posture",
+                governing::posture(self.rows).map_err(Unreadable::Halt).and_then(|it| given(Value::text(it.name()))),
+            ),
             Ambient::Turn => ("turn", given(self.turn())),
             Ambient::UserSaid => ("user-said", messages::latest(self.rows, self.gaps, Role::User)),
             Ambient::ModelSaid => ("model-said", messages::latest(self.rows, self.gaps, Role::Model)),

@@ -4,7 +4,8 @@ use crate::decision::{Decision, Subject};
 use crate::deployment::Deployed;
 use crate::event::{Event, Recorded};
 use crate::facts;
-use crate::input::{Call, Outcome};
+use crate::governing::Levels;
+use crate::input::{Call, Outcome, Role};
 use crate::lineage::{Forked, Gaps, Lineage};
 use crate::messages::Message;
 use crate::reader::Occasion;
@@ -58,10 +59,12 @@ impl Step<'_> {
         }
         let history = base.history()?;
         facts::forget(&mut self.rows)?;
+        self.recall_posture(Some(Levels::AT_REST.posture))?;
         let mut released = BTreeMap::new();
         for turn in history.chunk_by(|_, next| Decision::continues_turn(next)) {
             self.derive_from(turn, &mut released)?;
         }
+        self.recall_posture(None)?;
         self.record(Rebuilt { program: self.rules.program().hash().to_owned() }).map(drop)
     }
 
@@ -72,7 +75,10 @@ impl Step<'_> {
             self.spoil_all(first.seq, "part of this conversation was erased")
         } else if let Some(message) = first.read::<Message>()? {
             self.remember_said(message.role, &message.text, first.seq);
-            Ok(())
+            if message.reminder || message.role == Role::Operator {
+                return Ok(());
+            }
+            self.recall_posture(Some(message.levels.unwrap_or(Levels::AT_REST).posture))
         } else if let Some(forked) = first.read::<Forked>()? {
             self.enter_branch(&forked.from, first.seq);
             Ok(())
@@ -83,7 +89,8 @@ impl Step<'_> {
             let Some(call) = call else { return Ok(()) };
             let occasion = Occasion { tool: &call.tool, turn: &[], now: first.at, seq: first.seq };
             let outcome = self.classify(occasion, finished.reported, &finished.text)?;
-            self.learn_from(occasion, &call, outcome, &finished.text)
+            self.learn_from(occasion, &call, outcome, &finished.text)?;
+            self.recall_posture(Some(finished.levels.unwrap_or(Levels::AT_REST).posture))
         } else {
             self.derive_from_turn(events, released)
         }

@@ -2,6 +2,7 @@
 
 use crate::budget::Receipt;
 use crate::event::Event;
+use crate::governing::Levels;
 use crate::input::{Call, Outcome};
 use crate::reader::Occasion;
 use crate::rows::{Halt, Row, Scope};
@@ -16,6 +17,9 @@ pub struct Finished {
     pub reported: Outcome,
     /// What it was taken for, after the program's `failure`.
     pub outcome: Outcome,
+    /// The governor after this result, unless it is at rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub levels: Option<Levels>,
     #[serde(skip)]
     pub id: String,
     #[serde(skip)]
@@ -65,7 +69,15 @@ impl Step<'_> {
         if outcome == Outcome::Failed && self.rules.program().tool(&call.tool).is_some_and(|tool| tool.atomic) {
             released.receipts.iter().try_for_each(|receipt| receipt.refund(&mut self.rows))?;
         }
-        self.record(Finished { call: released.decision, reported, outcome, id: id.to_owned(), text: text.to_owned() })?;
+        let levels = self.govern_result(&call, outcome, text)?;
+        self.record(Finished {
+            call: released.decision,
+            reported,
+            outcome,
+            levels,
+            id: id.to_owned(),
+            text: text.to_owned(),
+        })?;
         Ok(Some(outcome))
     }
 

@@ -49,6 +49,8 @@ impl Step<'_> {
         }
         if !released {
             self.rows.roll_back(mark);
+        } else if subject == Subject::Call && !turn.is_empty() {
+            self.govern_release(turn)?;
         }
 
         let settled = Settled { subject, mode, of: turn.len(), released, repeat: false };

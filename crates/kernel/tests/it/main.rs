@@ -3,6 +3,7 @@
 mod deployments;
 mod facts;
 mod gates;
+mod governing;
 mod limits;
 mod support;
 mod tickets;

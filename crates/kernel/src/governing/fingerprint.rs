@@ -1,0 +1,186 @@
+//! Reduces calls and results to numbers that are equal when nothing has changed.
+
+use crate::input::Call;
+use std::collections::BTreeSet;
+
+/// A failure's cause is at one of its ends.
+const END_BYTES: usize = 2048;
+/// How much of a result is searched for signs that it is an error.
+const OPENING_BYTES: usize = 240;
+const ERROR_WORDS: [&str; 12] = [
+    "error",
+    "err",
+    "failed",
+    "failure",
+    "fatal",
+    "exception",
+    "traceback",
+    "cannot",
+    "unable",
+    "invalid",
+    "timeout",
+    "denied",
+];
+const ERROR_PHRASES: [&str; 12] = [
+    "not found",
+    "no such file",
+    "permission denied",
+    "timed out",
+    "connection refused",
+    "unavailable",
+    "rate limit",
+    "internal server error",
+    "could not",
+    "does not exist",
+    " failed",
+    " error:",
+];
+const ERROR_FIELDS: [&str; 7] = [
+    r#""error":""#,
+    r#""error":{"#,
+    r#""error":true"#,
+    r#""errors":[{"#,
+    r#""success":false"#,
+    r#""ok":false"#,
+    r#""status":"error""#,
+];
+/// A number beside one of these counts tries or time, so its change is no progress.
+const COUNTERS: [&str; 12] =
+    ["attempt", "retry", "try", "after", "pid", "id", "ms", "s", "sec", "second", "seconds", "took"];
+/// Words that arguments and errors often share by chance.
+const COMMON: [&str; 16] =
+    ["a", "the", "to", "of", "in", "for", "is", "no", "not", "or", "and", "with", "file", "found", "error", "command"];
+const EXIT_WORDS: [&str; 8] = ["exit", "exited", "code", "status", "with", "command", "error", "failed"];
+
+/// What one finished step of the agent looked like.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Print {
+    pub(super) call: CallPrint,
+    /// A success is its call and its exact result. A failure is its tool and its words, less times and ids.
+    pub(super) outcome: u32,
+    /// A failure's words less those that echo its arguments, so that a reworded call matches. `None` on success.
+    pub(super) gist: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct CallPrint {
+    pub(super) tool: u32,
+    pub(super) exact: u32,
+}
+
+impl CallPrint {
+    pub(super) fn of(call: &Call) -> Self {
+        let canonical = sprout::canonical_json(&call.arguments);
+        let tool = word_hash(&call.tool);
+        Self { tool, exact: mix(tool, text_hash(canonical.as_deref().unwrap_or(&call.arguments))) }
+    }
+
+    /// Quicker than [`CallPrint::of`], and enough to know a reply that is given twice.
+    pub(super) fn as_written(call: &Call) -> u32 {
+        mix(word_hash(&call.tool), text_hash(&call.arguments))
+    }
+}
+
+impl Print {
+    pub(super) fn of(call: &Call, result: &str, flagged: bool) -> Self {
+        let print = CallPrint::of(call);
+        if !flagged && !reads_as_error(result) {
+            return Self { call: print, outcome: mix(print.exact, text_hash(result)), gist: None };
+        }
+        let said = steady_words(result);
+        // A bare exit status says nothing about its cause: four searches that find nothing are four different facts.
+        let bare = said.iter().any(|word| word.starts_with("exit") || word.starts_with("Exit"))
+            && said.iter().all(|word| is_among(word, &EXIT_WORDS) || is_number(word));
+        let seed = if bare { print.exact } else { print.tool };
+        let echoes: BTreeSet<u32> =
+            ends(&call.arguments, END_BYTES).into_iter().flat_map(words).map(word_hash).collect();
+        let own = said.iter().filter(|word| !is_among(word, &COMMON)).map(|word| word_hash(word));
+        let gist = own.filter(|word| !echoes.contains(word)).fold(seed, mix);
+        Self { call: print, outcome: said.iter().map(|word| word_hash(word)).fold(seed, mix), gist: Some(gist) }
+    }
+
+    /// Something that the model produced and that nothing answered.
+    pub(super) fn unanswered(output: u32) -> Self {
+        Self { call: CallPrint::default(), outcome: output, gist: None }
+    }
+}
+
+/// Chat Completions has no error flag, so a failure often shows only in its text.
+fn reads_as_error(result: &str) -> bool {
+    let result = result.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let opening = &result[..result.floor_char_boundary(OPENING_BYTES)];
+    if opening.starts_with('{') {
+        let packed: String = opening.split_ascii_whitespace().collect();
+        return ERROR_FIELDS
+            .iter()
+            .any(|field| packed.match_indices(field).any(|(at, _)| is_filled(&packed[at..], field)));
+    }
+    let first = words(opening).next().unwrap_or_default();
+    let labelled = is_among(first, &ERROR_WORDS) || first.ends_with("Error") || first.ends_with("Exception");
+    // Only a short line is an error for holding such a phrase; a document may mention anything.
+    let is_notice = opening.len() == result.len() && !opening.trim_end().contains('\n') && !opening.starts_with('[');
+    labelled
+        || is_notice && {
+            let lower = opening.to_ascii_lowercase();
+            !lower.contains(" 0 failed") && ERROR_PHRASES.iter().any(|phrase| lower.contains(phrase))
+        }
+}
+
+/// `"error": ""` and `"error": {}` report that there was none.
+fn is_filled(text: &str, field: &str) -> bool {
+    !matches!(
+        (field.as_bytes().last(), text.as_bytes().get(field.len())),
+        (Some(b'"'), Some(b'"')) | (Some(b'{'), Some(b'}'))
+    )
+}
+
+/// The words of a failure, less those that differ on every try. A small count stays, since "2 tests failed" after
+/// "3 tests failed" is progress.
+fn steady_words(text: &str) -> Vec<&str> {
+    let is_edge = |c: char| !c.is_alphanumeric();
+    let tokens: Vec<&str> = ends(text, END_BYTES)
+        .into_iter()
+        .flat_map(|end| end.split(|c: char| is_edge(c) && !matches!(c, '.' | ':' | '-')))
+        .map(|token| token.trim_matches(is_edge))
+        .filter(|token| !token.is_empty())
+        .collect();
+    let counts = |at: Option<usize>| at.and_then(|at| tokens.get(at)).is_some_and(|word| is_among(word, &COUNTERS));
+    let is_steady = |&(at, token): &(usize, &&str)| {
+        let is_place = token.contains(':') && token.starts_with(char::is_alphabetic);
+        let is_code = token.len() <= 6 && token.starts_with(|c: char| c.is_ascii_uppercase());
+        let is_count = token.len() <= 3 && is_number(token) && !counts(at.checked_sub(1)) && !counts(Some(at + 1));
+        is_place || is_code || is_count || !token.bytes().any(|byte| byte.is_ascii_digit())
+    };
+    tokens.iter().enumerate().filter(is_steady).flat_map(|(_, token)| words(token)).collect()
+}
+
+fn is_among(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+fn is_number(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The first and last `bytes` of a text, which do not overlap.
+pub(super) fn ends(text: &str, bytes: usize) -> [&str; 2] {
+    let (head, rest) = text.split_at(text.floor_char_boundary(bytes));
+    [head, &rest[rest.ceil_char_boundary(rest.len().saturating_sub(bytes))..]]
+}
+
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// Ignores ASCII case.
+pub(super) fn word_hash(word: &str) -> u32 {
+    word.bytes().map(|byte| byte.to_ascii_lowercase().into()).fold(0, mix)
+}
+
+pub(super) fn text_hash(text: &str) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32
+}
+
+pub(super) fn mix(hash: u32, value: u32) -> u32 {
+    (hash.rotate_left(13) ^ value).wrapping_mul(0x9e37_79b1)
+}
