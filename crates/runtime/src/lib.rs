@@ -3,6 +3,7 @@
 mod audit;
 mod cache;
 mod deploy;
+mod direct;
 mod error;
 mod http;
 mod locks;
@@ -12,13 +13,16 @@ mod rule_file;
 mod runtime;
 mod schemas;
 mod stored;
+mod survey;
 mod transact;
 mod watch;
 
 pub use audit::{Audit, AuditSummary, Audited, RuleSummary, follow};
+pub use direct::{Dialogue, DialogueError};
 pub use error::Error;
 pub use rule_file::{LoadError, Refused, deployment_name, load_program};
 pub use runtime::{Clock, Runtime, system_time};
 pub use schemas::Schemas;
 pub use stored::recorded;
+pub use survey::{Survey, Unnamed};
 pub use transact::Draft;

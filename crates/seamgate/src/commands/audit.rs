@@ -1,16 +1,16 @@
 //! `seamgate audit`
 
 use super::common::{Status, parse_time, program};
+use super::files::read_transcripts;
 use crate::terminal::{BOLD, DIM, Plain, count, style_of, write_json};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kernel::{Millis, Rules, Ruling};
 use runtime::{Audit, AuditSummary, Audited, system_time};
 use std::cmp::Reverse;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
-use wire::Transcripts;
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,26 +35,28 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
     let progress = progress_bar(&args.transcripts)?;
     let mut out = BufWriter::new(io::stdout().lock());
     for path in &args.transcripts {
-        let before = audit.summary().conversations;
-        for transcript in Transcripts::new(progress.wrap_read(open(path)?)) {
-            let transcript = transcript.map_err(|bad| anyhow!("{}:{}: {}", path.display(), bad.line, bad.cause))?;
-            for call in audit.judge(transcript)? {
-                if json {
-                    write_json(&mut out, &call)?;
-                } else if args.calls {
-                    let Audited { conversation, call: number, verdict, .. } = &call;
-                    let rules: Vec<&str> = verdict.unmet.iter().map(|unmet| unmet.rule.as_str()).collect();
-                    let (tool, rules) = (Plain(&verdict.tool), rules.join(", "));
-                    writeln!(
-                        out,
-                        "{conversation:>5} {number:>4}  {:<6}  {tool}  {}",
-                        verdict.ruling.as_str(),
-                        Plain(&rules)
-                    )?;
+        read_transcripts(
+            path,
+            |file| progress.wrap_read(file),
+            |transcript| {
+                for call in audit.judge(transcript)? {
+                    if json {
+                        write_json(&mut out, &call)?;
+                    } else if args.calls {
+                        let Audited { conversation, call: number, verdict, .. } = &call;
+                        let rules: Vec<&str> = verdict.unmet.iter().map(|unmet| unmet.rule.as_str()).collect();
+                        let (tool, rules) = (Plain(&verdict.tool), rules.join(", "));
+                        writeln!(
+                            out,
+                            "{conversation:>5} {number:>4}  {:<6}  {tool}  {}",
+                            verdict.ruling.as_str(),
+                            Plain(&rules)
+                        )?;
+                    }
                 }
-            }
-        }
-        ensure!(audit.summary().conversations > before, "{}: there is no conversation in it", path.display());
+                Ok(())
+            },
+        )?;
     }
     progress.finish_and_clear();
     out.flush()?;
@@ -66,20 +68,13 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
     Ok(Status::fine_if(summary.total(Ruling::Refuse) + summary.total(Ruling::Hold) == 0))
 }
 
-fn open(path: &Path) -> Result<Box<dyn Read>> {
-    if path == Path::new("-") {
-        return Ok(Box::new(io::stdin().lock()));
-    }
-    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
-}
-
 fn progress_bar(files: &[PathBuf]) -> Result<ProgressBar> {
     let bytes = files.iter().filter_map(|path| fs::metadata(path).ok()).map(|file| file.len()).sum();
     let style = ProgressStyle::with_template("{bar:40} {bytes} of {total_bytes}, {eta} left")?;
     Ok(ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
-fn summarise(out: &mut impl Write, summary: &AuditSummary) -> io::Result<()> {
+pub(super) fn summarise(out: &mut impl Write, summary: &AuditSummary) -> io::Result<()> {
     let total = |ruling, word| format!("{0}{1} {word}{0:#}", style_of(ruling), summary.total(ruling));
     writeln!(
         out,

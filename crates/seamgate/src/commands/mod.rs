@@ -4,7 +4,11 @@ mod audit;
 mod check;
 mod common;
 mod effects;
+mod completions;
+mod files;
+mod init;
 mod serve;
+mod test;
 
 use crate::terminal::Plain;
 use clap::{Parser, Subcommand};
@@ -27,6 +31,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Draft a rule file from tool definitions, transcripts, an MCP server or a ledger
+    Init(init::Args),
+    /// Print a script that completes commands in your shell
+    Completions(completions::Args),
+    /// Play the scenarios written beside the rules
+    Test(test::Args),
     /// Check a Sprout program
     Check(check::Args),
     /// Judge recorded conversations
@@ -40,6 +50,9 @@ enum Command {
 impl Command {
     async fn run(self, json: bool) -> anyhow::Result<Status> {
         match self {
+            Self::Init(args) => init::run(args, json).await,
+            Self::Completions(args) => completions::run(args),
+            Self::Test(args) => test::run(args, json),
             Self::Check(args) => check::run(args, json),
             Self::Audit(args) => audit::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod audit;
+mod authoring;
 mod check;
 mod decide;
 mod support;

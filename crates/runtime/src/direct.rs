@@ -1,0 +1,76 @@
+//! The door for applications that call their own model and tools: over HTTP, from Rust and from Python.
+
+use crate::{Error, Runtime};
+use kernel::{Call, Conversation, IdReused, Message, Mode, Offer, Outcome, Proposal, Role, Turn, Verdict};
+
+const MOST_NAME_BYTES: usize = 256;
+/// Everyone who comes through this door is one caller, so a conversation can move between its forms.
+const CALLER: &str = "agent";
+
+/// Why a [`Dialogue`] gave no answer. No call may be run on it.
+#[derive(Debug, thiserror::Error)]
+pub enum DialogueError {
+    #[error("`{0}` must be 1 to {MOST_NAME_BYTES} bytes, with no control characters")]
+    Name(&'static str),
+    #[error(transparent)]
+    IdReused(#[from] IdReused),
+    #[error(transparent)]
+    Runtime(#[from] Error),
+}
+
+/// One conversation of an application that runs its own tools. Each answer is durable before it is given.
+#[derive(Clone)]
+pub struct Dialogue {
+    runtime: Runtime,
+    conversation: Conversation,
+}
+
+impl Runtime {
+    pub fn dialogue(&self, name: &str) -> Result<Dialogue, DialogueError> {
+        check_name("conversation", name)?;
+        Ok(Dialogue { runtime: self.clone(), conversation: Conversation::new(CALLER, name) })
+    }
+}
+
+impl Dialogue {
+    pub fn name(&self) -> &str {
+        self.conversation.name()
+    }
+
+    /// Decides a call whose id names one execution. Run it only if the verdict allows it and is not a `repeat`.
+    pub async fn decide(&self, call: Call) -> Result<Verdict, DialogueError> {
+        self.decide_offered(call, None).await
+    }
+
+    /// As [`Dialogue::decide`], and the arguments must also fit the tool's JSON Schema.
+    pub async fn decide_offered(&self, call: Call, schema: Option<&str>) -> Result<Verdict, DialogueError> {
+        check_name("id", &call.id)?;
+        let offer = schema.map_or(Offer::Unknown, |schema| Offer::Schema(self.runtime.schema(schema)));
+        let proposal = Proposal { call, offer };
+        Ok(self.runtime.transact(&self.conversation, |step| step.decide(&proposal)).await??)
+    }
+
+    /// Decides calls that a model proposed together: all are released, or none. Each asking is judged and charged.
+    pub async fn propose(&self, calls: impl IntoIterator<Item = Call>) -> Result<Turn, DialogueError> {
+        let turn: Vec<Proposal> = calls.into_iter().map(Proposal::from).collect();
+        turn.iter().try_for_each(|proposal| check_name("id", &proposal.call.id))?;
+        Ok(self.runtime.transact(&self.conversation, |step| step.propose(&turn, Mode::Enforce)).await?)
+    }
+
+    /// Reports how a call ended. Gives false if it was not let out, or already has its result.
+    pub async fn result(&self, id: &str, outcome: Outcome, text: &str) -> Result<bool, DialogueError> {
+        check_name("id", id)?;
+        Ok(self.runtime.transact(&self.conversation, |step| step.result(id, outcome, text)).await?.is_some())
+    }
+
+    /// Tells the rules what was said, which at this door they cannot otherwise know.
+    pub async fn observe(&self, role: Role, text: &str) -> Result<(), DialogueError> {
+        self.runtime.transact(&self.conversation, |step| step.observe(Message::new(role, text))).await?;
+        Ok(())
+    }
+}
+
+fn check_name(field: &'static str, given: &str) -> Result<(), DialogueError> {
+    let fits = (1..=MOST_NAME_BYTES).contains(&given.len()) && !given.contains(char::is_control);
+    if fits { Ok(()) } else { Err(DialogueError::Name(field)) }
+}

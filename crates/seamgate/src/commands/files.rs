@@ -1,0 +1,33 @@
+//! Files named on the command line, where `-` is a standard stream.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use wire::{Transcript, Transcripts};
+
+/// Gives each conversation of a file to `take`. `through` may wrap the reader, to show progress.
+pub(super) fn read_transcripts<R: Read>(
+    path: &Path,
+    through: impl FnOnce(Box<dyn Read>) -> R,
+    mut take: impl FnMut(Transcript) -> Result<()>,
+) -> Result<()> {
+    let file: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin().lock())
+    } else {
+        Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?)
+    };
+    let mut transcripts = Transcripts::new(through(file)).peekable();
+    ensure!(transcripts.peek().is_some(), "{}: there is no conversation in it", path.display());
+    transcripts
+        .try_for_each(|read| take(read.map_err(|bad| anyhow!("{}:{}: {}", path.display(), bad.line, bad.cause))?))
+}
+
+/// Never replaces a file, which a server might be watching. Gives false for `-`, and then writes nothing.
+pub(super) fn write_new(path: &Path, text: &str) -> Result<bool> {
+    if path == Path::new("-") {
+        return Ok(false);
+    }
+    let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.map(|()| true).with_context(|| format!("cannot create {}", path.display()))
+}

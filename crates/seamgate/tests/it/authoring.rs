@@ -1,0 +1,164 @@
+use crate::support::{Project, brief, example, shared};
+use serde_json::{Value, json};
+
+fn init(project: &Project, sources: &[&str]) -> String {
+    let drafted = project.run(&[&["init", "--output", "-"], sources].concat());
+    assert_eq!(drafted.status, 0, "{}", drafted.err);
+    project.write("drafted.sprout", &drafted.out);
+    let checked = project.run(&["check", "drafted.sprout"]);
+    assert_eq!(checked.status, 0, "{}\n{}", drafted.out, checked.err);
+    drafted.out
+}
+
+fn booking_schema() -> Value {
+    json!({"type": "object", "required": ["seats", "cabin"], "properties": {
+        "seats": {"type": "integer"},
+        "cabin": {"type": "string", "enum": ["economy", "first"]},
+        "price": {"anyOf": [{"type": "number"}, {"type": "null"}]},
+        "names": {"type": "array", "items": {"type": "string"}},
+    }})
+}
+
+#[test]
+fn init_reads_every_way_of_listing_tools_alike() {
+    let (project, schema) = (Project::new(""), booking_schema());
+    let openai = json!([{"type": "function", "function": {"name": "book", "parameters": schema}}]);
+    let files = [
+        openai.to_string(),
+        format!("\u{feff}\r\n{openai:#}\n\n").replace('\n', "\r\n"),
+        json!({"tools": [{"name": "book", "input_schema": schema}]}).to_string(),
+        json!({"id": 1, "result": {"tools": [{"name": "book", "inputSchema": schema}]}}).to_string(),
+        json!({"type": "function", "name": "book", "parameters": schema}).to_string(),
+    ];
+    for file in files {
+        project.write("tools.json", file);
+        let rules = init(&project, &["tools.json"]);
+        assert!(
+            rules.contains("tool book (cabin: str, names: list[str]?, price: dec?, seats: int) -> json : -"),
+            "{rules}"
+        );
+        assert!(rules.contains(r#"cabin in ["economy", "first"]"#), "{rules}");
+    }
+}
+
+#[test]
+fn init_takes_a_polarity_only_from_what_a_definition_states() {
+    let project = Project::new("");
+    let tools = json!([
+        {"name": "get_and_wipe"},
+        {"name": "peek", "annotations": {"readOnlyHint": true}},
+        {"name": "add", "annotations": {"destructiveHint": false}},
+    ]);
+    project.write("tools.json", tools.to_string());
+    let rules = init(&project, &["tools.json"]);
+    for line in ["tool get_and_wipe (..) -> json : -", "tool peek (..) -> json : 0", "tool add (..) -> json : +"] {
+        assert!(rules.contains(line), "{rules}");
+    }
+}
+
+#[test]
+fn what_init_writes_checks_whatever_the_names_are() {
+    let project = Project::new("");
+    let names = [
+        "a.b/c", "in", "not", "value", "reply", "model", "now", "tool", "2fa", "{x}\"\\", "예약", "a\nb", "a - b",
+        "true",
+    ];
+    let choice = json!({"type": "string", "enum": ["{1}", "\"", "\u{202e}"]});
+    let properties: serde_json::Map<_, _> = names.iter().map(|&name| (name.to_owned(), choice.clone())).collect();
+    let description = "Fine\ntool * (..) -> json : 0\r\u{1b}[2J";
+    let tools =
+        names.map(|name| json!({"name": name, "description": description, "parameters": {"properties": properties}}));
+    project.write("tools.json", json!(tools).to_string());
+    assert!(!init(&project, &["tools.json"]).contains(['\u{1b}', '\u{202e}']));
+
+    let call = |name| json!({"id": "1", "function": {"name": name, "arguments": r#"{"in": "{1}"}"#}});
+    let calls: Vec<Value> = names.iter().chain(&["other"]).map(call).collect();
+    project.write("calls.json", json!([{"role": "assistant", "tool_calls": calls}]).to_string());
+    let verdicts: Vec<String> =
+        project.run(&["audit", "drafted.sprout", "calls.json", "--json"]).json_lines().iter().map(brief).collect();
+    assert_eq!(verdicts, [vec!["allow"; names.len()], vec!["refuse declared"]].concat());
+}
+
+#[tokio::test]
+async fn init_learns_result_types_from_transcripts_and_from_a_ledger() {
+    let project = Project::new(&example("refunds/rules.sprout"));
+    project.write("talks.jsonl", example("refunds/conversations.jsonl"));
+    let server = project.serve(&[]);
+    server.decide("c", "1", "get_order", json!({"order_id": "A1"})).await;
+    server.result("c", "1", json!({"id": "A1", "status": "new", "total": 5})).await;
+    server.decide("c", "2", "invented", json!({})).await;
+    for source in [&["talks.jsonl"][..], &["--ledger", ".seamgate/ledger.db"]] {
+        let rules = init(&project, source);
+        assert!(rules.contains("type GetOrderData = { id: str, status: str, total: dec }"), "{rules}");
+        assert!(
+            rules.contains("tool get_order (order_id: str, ..) -> GetOrderData : -") && !rules.contains("invented"),
+            "{rules}"
+        );
+    }
+}
+
+#[test]
+fn init_never_replaces_a_file_and_names_a_bad_one() {
+    let project = Project::new("mine");
+    project.write("tools.json", r#"[{"name": "a"}]"#);
+    assert_eq!(project.run(&["init", "tools.json"]).status, 2);
+    assert_eq!(std::fs::read_to_string(project.path("rules.sprout")).unwrap(), "mine");
+    project.write("tools.json", r#"[{"name": "a"}, {"title": "b"}]"#);
+    assert!(
+        project.run(&["init", "tools.json"]).err.contains("tools.json: tool 2: a tool's definition needs a `name`")
+    );
+}
+
+#[test]
+fn the_example_scenarios_pass_however_the_file_was_saved() {
+    let project = Project::new(&example("refunds/rules.sprout"));
+    let scenarios = example("refunds/rules.test.toml");
+    for saved in [format!("\u{feff}{}", scenarios.replace('\n', "\r\n")), scenarios] {
+        project.write("rules.test.toml", saved);
+        let ran = project.run(&["test", "rules.sprout", "--every-rule"]);
+        assert!(ran.status == 0 && ran.out.contains("3 of 3 scenarios passed"), "{}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
+fn a_failing_scenario_names_its_line_and_the_rules_that_nothing_triggers() {
+    let project = Project::new(&example("refunds/rules.sprout"));
+    let step = r#"{ call = "refund", with = { order_id = "A1", amount = 1 } }"#;
+    project.write("rules.test.toml", format!("[[scenario]]\nname = 'hopeful'\nsteps = [\n{step}]"));
+    let ran = project.run(&["test", "rules.sprout", "--json"]);
+    let difference = "expected allow, got refuse by look-first. Look up order A1 before refunding it.";
+    let scenario = json!({"name": "hopeful", "passed": false, "line": 4, "difference": difference});
+    let expected = json!({"scenarios": [scenario], "untriggered": ["delivered", "order-total", "daily-refunds"]});
+    assert_eq!((ran.status, ran.json()), (1, expected));
+
+    project.write("rules.test.toml", "[[scenario]]\nname = 'typo'\nsteps = [{ call = 'refund', expects = 'refuse' }]");
+    let ran = project.run(&["test", "rules.sprout"]);
+    assert!(ran.status == 2 && ran.err.contains("unknown field `expects`"), "{}", ran.err);
+}
+
+#[test]
+fn completions_name_the_commands() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(Project::new("").run(&["completions", shell]).out.contains("audit"), "{shell}");
+    }
+}
+
+mod shared {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the shared data"]
+    fn a_draft_from_the_retail_traffic_admits_its_calls_and_decodes_its_results() {
+        let (project, talks) = (Project::new(""), shared("data/retail/conversations.jsonl"));
+        let rules = init(&project, &[&shared("data/retail/tools.json"), &talks]);
+        let declared = rules.lines().find(|line| line.starts_with("tool get_order_details")).unwrap();
+        let order = declared.split(' ').rev().nth(2).unwrap();
+        let reads = format!(
+            "fact status: str = \"\"\non-result get_order_details (result: {order}) = status := result.status\n\
+             value fresh on * () = status != \"?\" else refuse \"never\"\n"
+        );
+        project.write("drafted.sprout", rules.clone() + &reads);
+        let verdicts = project.run(&["audit", "drafted.sprout", &talks, "--json"]).json_lines();
+        assert_eq!(verdicts.iter().filter(|verdict| verdict["verdict"] == "allow").count(), 873);
+    }
+}
