@@ -134,7 +134,7 @@ impl<L: Iterator<Item = Result<(u64, String)>>> Reader<L> {
 }
 
 fn to_row(table: &str, cells: Vec<Cell>) -> Option<TableRow> {
-    let table = Table::ALL.iter().find(|known| known.name == table && known.columns == cells.len())?;
+    let table = Table::ALL.iter().find(|known| known.name == table && known.columns.len() == cells.len())?;
     let values = cells.into_iter().map(|cell| match cell {
         Cell::Integer(number) => Some(Value::Integer(number)),
         Cell::Text(text) => Some(Value::Text(text)),

@@ -52,7 +52,9 @@ impl Statement {
         Sha256::new().chain_update("seamgate checkpoint\n").chain_update(json(self)).finalize().into()
     }
 
-pub fn digest_hex(&self) -> String { hex::encode(self.digest()) }
+    pub fn digest_hex(&self) -> String {
+        hex::encode(self.digest())
+    }
 }
 
 impl Checkpoint {
@@ -134,7 +136,9 @@ impl Ledger {
         let mut number = last.as_ref().map_or(0, |last| last.signed.number);
         if last.is_some() && self.checkpoint_after(number.saturating_sub(1)).await? != last {
             let path = path.display();
-            return Err(LedgerError::Invalid(format!("the ledger lacks checkpoint {number} of {path}; verify it against that file")));
+            return Err(LedgerError::Invalid(format!(
+                "the ledger lacks checkpoint {number} of {path}; verify it against that file"
+            )));
         }
         let mut out = BufWriter::new(&file);
         // An editor may have dropped the file's last line feed.

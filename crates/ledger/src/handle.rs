@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::error::{CommitError, Result};
-use crate::sqlite::{IfMissing, Sqlite};
-use crate::store::{Rows, Store};
+use crate::error::{CommitError, LedgerError, Result};
+use crate::postgres::{self, Postgres};
+use crate::sqlite::Sqlite;
+use crate::store::{IfMissing, Rows, Store};
 use crate::{Committed, Head, Transaction, chain};
 
-/// A handle to a ledger. Clones share it, and its futures run on any executor.
+/// A handle to a ledger. Clones share it. One on PostgreSQL lives on the Tokio runtime that opened it.
 #[derive(Clone)]
 pub struct Ledger {
     pub(crate) store: Arc<dyn Store>,
@@ -22,14 +23,25 @@ pub struct Versioned {
 }
 
 impl Ledger {
-    /// Opens the ledger for writing, and creates it and its directory if they are missing.
+    /// Opens the ledger at a path or a `postgres://` URL for writing, and creates it if it is missing.
     pub async fn open(location: &str) -> Result<Self> {
-        Ok(Self { store: Arc::new(Sqlite::open(location, IfMissing::Create).await?) })
+        Self::open_or(location, IfMissing::Create).await
     }
 
     /// Opens a ledger that must exist, so that a mistyped path is an error and not an empty ledger.
     pub async fn open_existing(location: &str) -> Result<Self> {
-        Ok(Self { store: Arc::new(Sqlite::open(location, IfMissing::Fail).await?) })
+        Self::open_or(location, IfMissing::Fail).await
+    }
+
+    async fn open_or(location: &str, if_missing: IfMissing) -> Result<Self> {
+        let store: Arc<dyn Store> = match location.split_once("://") {
+            None => Arc::new(Sqlite::open(location, if_missing).await?),
+            Some(_) if postgres::is_url(location) => Arc::new(Postgres::open(location, if_missing).await?),
+            Some((scheme, _)) => {
+                return Err(LedgerError::Invalid(format!("a ledger is a path or a postgres:// URL, not {scheme}://")));
+            }
+        };
+        Ok(Self { store })
     }
 
     /// A ledger that lasts as long as its handles.

@@ -113,7 +113,15 @@ impl Ledger {
 
     /// Streams whose names start with `prefix`, by latest activity. To page, pass the last one's `position`.
     pub async fn streams(&self, prefix: &str, before: Option<u64>, limit: usize) -> Result<Vec<Stream>> {
-        self.store.recent_streams(prefix, before.unwrap_or(END), limit).await
+        /// Up to this many streams, sorting them beats walking past the commits of busy ones.
+        const FEW: usize = 2000;
+        let before = before.map_or(END, |before| before.min(END));
+        let mut few = self.store.named_streams(prefix, FEW).await?;
+        if few.len() == FEW {
+            return self.store.recent_streams(prefix, before, limit).await;
+        }
+        few.sort_by_key(|stream| std::cmp::Reverse(stream.position));
+        Ok(few.into_iter().filter(|stream| (1..before).contains(&stream.position)).take(limit).collect())
     }
 
     /// Pages through every stream, oldest first. An empty page is the end.

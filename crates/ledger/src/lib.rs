@@ -11,6 +11,7 @@ mod files;
 mod handle;
 mod history;
 mod keys;
+mod postgres;
 mod sqlite;
 mod store;
 mod transaction;

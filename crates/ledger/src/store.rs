@@ -22,6 +22,12 @@ pub(crate) const END: u64 = i64::MAX as u64;
 pub(crate) const MINUTE_MS: i64 = 60_000;
 pub(crate) const HOUR_MS: i64 = 60 * MINUTE_MS;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfMissing {
+    Create,
+    Fail,
+}
+
 /// A sealed transaction.
 pub(crate) struct Append {
     pub transaction: Transaction,
@@ -49,7 +55,6 @@ pub(crate) struct Commit {
     /// Empty if the stream's record is gone.
     pub stream: Arc<str>,
     pub seq: u64,
-
     pub hash: Hash,
     pub lines: Vec<u8>,
 }
@@ -57,27 +62,61 @@ pub(crate) struct Commit {
 /// A table of the format. Its rows are what an export holds, with columns in the order of the SQLite schema.
 pub(crate) struct Table {
     pub name: &'static str,
-    pub columns: usize,
+    pub columns: &'static [Column],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Column {
+    Integer,
+    Text,
+    Bytes,
 }
 
 impl Table {
-    pub(crate) const ALL: [Self; 9] = [
-        Self { name: "streams", columns: 9 },
-        Self { name: "commits", columns: 5 },
-        Self { name: "bodies", columns: 3 },
-        Self { name: "stream_rows", columns: 3 },
-        Self { name: "shared_rows", columns: 3 },
-        Self { name: "tallies", columns: 5 },
-        Self { name: "kinds", columns: 2 },
-        Self { name: "checkpoints", columns: 2 },
-        Self { name: "secrets", columns: 2 },
-    ];
+    pub(crate) const ALL: [Self; 9] = {
+        use Column::{Bytes, Integer, Text};
+        [
+            Self {
+                name: "streams",
+                columns: &[Integer, Text, Integer, Bytes, Bytes, Integer, Integer, Integer, Integer],
+            },
+            Self { name: "commits", columns: &[Integer, Integer, Integer, Bytes, Text] },
+            Self { name: "bodies", columns: &[Integer, Bytes, Bytes] },
+            Self { name: "stream_rows", columns: &[Integer, Text, Bytes] },
+            Self { name: "shared_rows", columns: &[Text, Integer, Bytes] },
+            Self { name: "tallies", columns: &[Integer, Integer, Text, Text, Integer] },
+            Self { name: "kinds", columns: &[Text, Integer] },
+            Self { name: "checkpoints", columns: &[Integer, Text] },
+            Self { name: "secrets", columns: &[Text, Bytes] },
+        ]
+    };
 }
 
 pub(crate) enum Value {
     Integer(i64),
     Text(String),
     Bytes(Vec<u8>),
+}
+
+impl Value {
+    pub(crate) fn as_integer(&self) -> Option<i64> {
+        match self {
+            Self::Integer(number) => Some(*number),
+            Self::Text(_) | Self::Bytes(_) => None,
+        }
+    }
+
+    pub(crate) fn as_bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Integer(_) => None,
+            Self::Text(text) => Some(text.as_bytes()),
+            Self::Bytes(bytes) => Some(bytes),
+        }
+    }
+}
+
+pub(crate) fn not_empty() -> LedgerError {
+    LedgerError::Invalid("cannot import into a ledger that already holds events".into())
 }
 
 pub(crate) type TableRow = (&'static Table, Vec<Value>);
@@ -110,7 +149,10 @@ pub(crate) trait Store: Send + Sync {
     fn chains(&self, within: RangeInclusive<(u64, u64)>, limit: usize) -> Reply<'_, Vec<Commit>>;
     /// Bodies by stream id and hash. Stops after the one that takes the total past `budget` bytes.
     fn bodies(&self, wanted: Vec<(u64, Hash)>, budget: usize) -> Reply<'_, Vec<Option<Bytes>>>;
-    /// Streams whose newest event is below a position, newest first.
+    /// Any streams whose names start with `prefix`.
+    fn named_streams<'a>(&'a self, prefix: &'a str, limit: usize) -> Reply<'a, Vec<Stream>>;
+    /// Streams whose newest event is below a position, newest first. It walks the commits backwards and keeps each
+    /// that is its stream's newest, which spares every commit an index.
     fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>>;
     /// Sums the counters kept per `span` into buckets of `step`, counted from the start of `during`.
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>>;

@@ -106,7 +106,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         let bodies = self.events.iter().flat_map(|event| &event.bodies).map(|body| body.len() + size_of::<Hash>());
         let data = self.events.iter().map(|event| event.data.len());
         let rows = self.rows.iter().chain(&self.writes).map(|(key, row)| key.len() + row.as_ref().map_or(0, Vec::len));

@@ -11,7 +11,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, TransactionBehavior};
 
 use crate::error::{LedgerError, Result};
-use crate::store::FORMAT;
+use crate::store::{FORMAT, IfMissing};
 
 /// "Seam", in the file's header.
 const APPLICATION_ID: i64 = 0x5365_616d;
@@ -21,12 +21,6 @@ const LOCK_POLL: Duration = Duration::from_micros(250);
 const IDLE_READERS: usize = 4;
 
 pub(super) type Sql<T> = rusqlite::Result<T>;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum IfMissing {
-    Create,
-    Fail,
-}
 
 pub(super) struct Database {
     location: String,

@@ -15,12 +15,12 @@ use bytes::Bytes;
 use rusqlite::{Connection, params};
 use tokio::sync::oneshot;
 
-pub(crate) use self::database::IfMissing;
 use self::database::{Database, Sql};
+pub(crate) use self::upkeep::create_from;
 use self::writer::Writer;
 use crate::chain::Hash;
 use crate::error::{CommitError, LedgerError, Result};
-use crate::store::{Append, Commit, Consumer, Reply, Rows, Store, TableRow};
+use crate::store::{Append, Commit, Consumer, IfMissing, Reply, Rows, Store, TableRow};
 use crate::{Committed, Order, Stream, Sum, Usage, Versioned};
 
 pub(crate) struct Sqlite {
@@ -143,6 +143,11 @@ impl Store for Sqlite {
 
     fn bodies(&self, wanted: Vec<(u64, Hash)>, budget: usize) -> Reply<'_, Vec<Option<Bytes>>> {
         self.query(move |db| read::bodies(db, &wanted, budget))
+    }
+
+    fn named_streams<'a>(&'a self, prefix: &'a str, limit: usize) -> Reply<'a, Vec<Stream>> {
+        let prefix = prefix.to_owned();
+        self.query(move |db| read::named_streams(db, &prefix, limit))
     }
 
     fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>> {

@@ -10,7 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use super::database::{Sql, transact};
 use super::group::BLOCK;
 use crate::chain::Hash;
-use crate::store::{Commit, END, Rows};
+use crate::store::{Commit, Rows};
 use crate::{Head, Order, Stream, Sum, Versioned};
 
 const ROWS_OF_STREAM: &str = "SELECT key, bytes FROM stream_rows WHERE stream = ? ORDER BY key";
@@ -206,20 +206,15 @@ pub(super) fn bodies(connection: &Connection, wanted: &[(u64, Hash)], budget: us
     })
 }
 
-/// Walks the commits backwards and keeps each that is its stream's newest, which spares every commit an index.
-pub(super) fn recent_streams(connection: &Connection, prefix: &str, before: u64, limit: usize) -> Sql<Vec<Stream>> {
-    /// Up to this many streams, sorting them beats walking past the commits of busy ones.
-    const FEW: usize = 2000;
-    let (end, before) = (past(prefix), before.min(END));
+pub(super) fn named_streams(connection: &Connection, prefix: &str, limit: usize) -> Sql<Vec<Stream>> {
     let sql = "SELECT * FROM streams WHERE name >= ? AND name < ?";
-    let mut few = first(connection, sql, params![prefix, ValueRef::Text(&end)], FEW, to_stream)?;
-    if few.len() < FEW {
-        few.sort_by_key(|stream| std::cmp::Reverse(stream.position));
-        return Ok(few.into_iter().filter(|stream| (1..before).contains(&stream.position)).take(limit).collect());
-    }
+    first(connection, sql, params![prefix, ValueRef::Text(&past(prefix))], limit, to_stream)
+}
+
+pub(super) fn recent_streams(connection: &Connection, prefix: &str, before: u64, limit: usize) -> Sql<Vec<Stream>> {
     let sql = "SELECT s.* FROM commits c CROSS JOIN streams s ON s.id = c.stream AND s.position = c.position
                WHERE c.position < ? AND s.name >= ? AND s.name < ? ORDER BY c.position DESC";
-    first(connection, sql, params![before, prefix, ValueRef::Text(&end)], limit, to_stream)
+    first(connection, sql, params![before, prefix, ValueRef::Text(&past(prefix))], limit, to_stream)
 }
 
 pub(super) fn tallies(connection: &Connection, name: &str, span: i64, during: Range<i64>, step: i64) -> Sql<Vec<Sum>> {

@@ -7,7 +7,7 @@ use rusqlite::{Connection, Row, params_from_iter};
 
 use super::database::{Database, Sql, transact};
 use crate::error::{LedgerError, Result};
-use crate::store::{Consumer, Table, TableRow, Value};
+use crate::store::{Consumer, IfMissing, Table, TableRow, Value, not_empty};
 use crate::{Usage, files};
 
 pub(super) fn usage(database: &Database) -> Result<Usage> {
@@ -38,6 +38,16 @@ pub(super) fn backup(database: &Database, to: &Path) -> Result<()> {
     })
 }
 
+/// Makes a ledger file of another store's rows.
+pub(crate) fn create_from(to: &Path, rows: impl Iterator<Item = Result<TableRow>>) -> Result<u64> {
+    files::create_whole(to, |_, draft| {
+        let database = Database::open(&draft.to_string_lossy(), IfMissing::Create)?;
+        let count = restore(&database, rows)?;
+        // Unlike closing, this reports a failure to fold the log into the file.
+        database.write(|db| db.pragma_update(None, "journal_mode", "DELETE")).map(|()| count)
+    })
+}
+
 pub(super) fn dump(database: &Database, consume: Consumer) -> Result<u64> {
     database.read(|db| {
         transact(db, "BEGIN", || {
@@ -52,7 +62,7 @@ pub(super) fn dump(database: &Database, consume: Consumer) -> Result<u64> {
 }
 
 fn to_table_row(table: &'static Table, row: &Row) -> Sql<TableRow> {
-    let values = (0..table.columns).map(|column| match row.get_ref(column)? {
+    let values = (0..table.columns.len()).map(|column| match row.get_ref(column)? {
         ValueRef::Text(_) => row.get(column).map(Value::Text),
         ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes.into())),
         _ => row.get(column).map(Value::Integer),
@@ -64,7 +74,7 @@ pub(super) fn restore(database: &Database, rows: impl Iterator<Item = Result<Tab
     database.write(|db| {
         let transaction = rusqlite::Transaction::new_unchecked(db, rusqlite::TransactionBehavior::Immediate)?;
         if db.prepare("SELECT 1 FROM streams")?.exists([])? {
-            return Ok(Err(LedgerError::Invalid("cannot import into a ledger that already holds events".into())));
+            return Ok(Err(not_empty()));
         }
         let mut count = 0;
         for row in rows {
@@ -79,7 +89,7 @@ pub(super) fn restore(database: &Database, rows: impl Iterator<Item = Result<Tab
 }
 
 fn insert(connection: &Connection, (table, values): &TableRow) -> Sql<()> {
-    let sql = format!("INSERT OR REPLACE INTO {} VALUES (?{})", table.name, ", ?".repeat(table.columns - 1));
+    let sql = format!("INSERT OR REPLACE INTO {} VALUES (?{})", table.name, ", ?".repeat(table.columns.len() - 1));
     let values = values.iter().map(|value| match value {
         Value::Integer(number) => ValueRef::Integer(*number),
         Value::Text(text) => ValueRef::Text(text.as_bytes()),

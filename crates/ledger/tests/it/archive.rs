@@ -2,7 +2,7 @@ use std::io::Cursor;
 
 use ledger::{Ledger, NewEvent, Scan, Tally, Transaction, Usage};
 
-use crate::support::{Place, commit, event, intact, opening, put};
+use crate::support::{Place, commit, event, fresh, intact, opening, put};
 
 async fn filled(place: &Place) -> Ledger {
     let ledger = place.open().await;
@@ -32,14 +32,15 @@ async fn exported(place: &Place, ledger: &Ledger) -> String {
 
 #[tokio::test]
 async fn an_export_and_a_backup_hold_everything_and_can_go_on() {
-    let (place, spare) = (Place::new(), Place::new());
+    let (place, spare) = (Place::new(), Place::file());
     let ledger = filled(&place).await;
     let resaved = format!("\u{feff}{}", exported(&place, &ledger).await.replace('\n', "\r\n\r\n"));
-    let imported = Ledger::in_memory().unwrap();
-    imported.import(Cursor::new(resaved)).await.unwrap();
+    let (imported, moved) = (fresh().await, Ledger::in_memory().unwrap());
+    moved.import(Cursor::new(resaved)).await.unwrap();
+    imported.import(Cursor::new(exported(&spare, &moved).await)).await.unwrap();
     ledger.backup(spare.location.as_ref()).await.unwrap();
-    assert!(ledger.backup(place.location.as_ref()).await.unwrap_err().to_string().contains("already exists"));
-    for copy in [imported, spare.open().await] {
+    assert!(ledger.backup(spare.location.as_ref()).await.unwrap_err().to_string().contains("already exists"));
+    for copy in [imported, moved, spare.open().await] {
         assert_eq!(everything(&copy).await, everything(&ledger).await);
         assert_eq!(commit(&copy, opening("a")).await.version, 7);
         intact(&copy).await;
@@ -51,7 +52,7 @@ async fn a_bad_export_imports_nothing() {
     let place = Place::new();
     let full = filled(&place).await;
     let export = exported(&place, &full).await;
-    let empty = Ledger::in_memory().unwrap();
+    let empty = fresh().await;
     for (text, expected) in [
         (export[..export.trim_end().rfind('\n').unwrap()].to_owned(), "the export is cut short"),
         (export.replace("calls", "Calls"), "has a checksum that does not match the rows"),
@@ -69,7 +70,7 @@ async fn a_bad_export_imports_nothing() {
 
 #[tokio::test]
 async fn usage_follows_growth_and_knows_when_room_is_short() {
-    let place = Place::new();
+    let place = Place::file();
     let ledger = place.open().await;
     let before = ledger.usage().await.unwrap();
     commit(&ledger, Transaction { rows: vec![put("r", &"x".repeat(1 << 20))], ..opening("s") }).await;

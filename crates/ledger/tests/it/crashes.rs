@@ -80,7 +80,7 @@ async fn a_write_that_the_disk_refuses_fails_clearly_and_later_ones_succeed() {
         commit(&ledger, opening("after")).await;
         return;
     }
-    let place = Place::new();
+    let place = Place::file();
     let test = "a_write_that_the_disk_refuses_fails_clearly_and_later_ones_succeed";
     assert!(child(test, &place, "trap '' XFSZ; ulimit -f 1000;").wait_with_output().unwrap().status.success());
     assert_eq!(intact(&place.open().await).await.streams, 2);

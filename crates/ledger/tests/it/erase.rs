@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use ledger::{CommitError, Erasure, Ledger, NewEvent, Removal, Retention, Transaction};
 
-use crate::support::{Place, append, commit, event, intact, opening, put};
+use crate::support::{Place, append, commit, event, fresh, intact, opening, put};
 
 fn erasure(removal: Removal) -> Erasure {
     Erasure { removal, at: 2_000, by: "ana".into(), reason: "asked".into() }
@@ -10,7 +10,7 @@ fn erasure(removal: Removal) -> Erasure {
 
 #[tokio::test]
 async fn erased_text_is_nowhere_in_the_files_while_a_server_holds_them() {
-    let place = Place::new();
+    let place = Place::file();
     let server = place.open().await;
     for turn in 0..120 {
         let (stream, word) = if turn % 3 == 0 { ("gone", "SECRET") } else { ("kept", "public") };
@@ -43,10 +43,10 @@ async fn erased_text_is_nowhere_in_the_files_while_a_server_holds_them() {
 
 #[tokio::test]
 async fn retention_removes_content_and_later_events_from_idle_streams() {
-    let ledger = Ledger::in_memory().unwrap();
+    let ledger = fresh().await;
     for (stream, at) in [("system", 0), ("old", 0), ("old", 0), ("new", 9_000)] {
         append(&ledger, stream, vec![NewEvent { at, ..event("said", &["text"]) }]).await;
-        ledger.checkpoint(&Place::new().key(), at).await.unwrap();
+        ledger.checkpoint(&Place::file().key(), at).await.unwrap();
     }
     let retention = Retention { content: Some(Duration::from_secs(10)), events: Some(Duration::from_secs(15)) };
     for (now, changed, kinds) in [

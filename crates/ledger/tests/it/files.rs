@@ -5,7 +5,7 @@ use crate::support::{Place, append, event, opening};
 
 #[tokio::test]
 async fn what_is_not_this_format_is_refused_and_left_alone() {
-    let place = Place::new();
+    let place = Place::file();
     assert!(matches!(Ledger::open_existing(&place.location).await, Err(LedgerError::Missing { .. })));
     assert!(place.files().is_empty());
 
@@ -14,7 +14,7 @@ async fn what_is_not_this_format_is_refused_and_left_alone() {
     let error = Ledger::open(&place.location).await.unwrap_err().to_string();
     assert!(error.ends_with("has format 2, but this Seamgate reads up to format 1; upgrade Seamgate"), "{error}");
 
-    let (other, text) = (Place::new(), Place::new());
+    let (other, text) = (Place::file(), Place::file());
     other.sql("CREATE TABLE theirs (x)");
     std::fs::write(&text.location, "some notes\n".repeat(100)).unwrap();
     for place in [other, text] {
@@ -28,7 +28,7 @@ async fn what_is_not_this_format_is_refused_and_left_alone() {
 #[tokio::test]
 async fn every_file_is_private() {
     use std::os::unix::fs::PermissionsExt;
-    let place = Place::new();
+    let place = Place::file();
     let ledger = place.open().await;
     ledger.commit(opening("s")).await.unwrap();
     let modes: Vec<_> =
@@ -38,7 +38,7 @@ async fn every_file_is_private() {
 
 #[tokio::test]
 async fn many_may_create_one_ledger_at_once() {
-    let place = Place::new();
+    let place = Place::file();
     let mut tasks = JoinSet::new();
     for n in 0..12 {
         let location = place.location.clone();
@@ -54,7 +54,7 @@ async fn many_may_create_one_ledger_at_once() {
 
 #[tokio::test]
 async fn a_repeated_body_is_stored_once() {
-    let place = Place::new();
+    let place = Place::file();
     let ledger = place.open().await;
     let body = "x".repeat(100_000);
     for _ in 0..20 {

@@ -1,7 +1,7 @@
 use ledger::{Ledger, NewEvent, Order, Scan, Search, Tally, Transaction};
 use tokio::task::JoinSet;
 
-use crate::support::{append, commit, event, opening};
+use crate::support::{append, commit, event, fresh, opening};
 
 async fn positions(ledger: &Ledger, mut scan: Scan) -> Vec<u64> {
     let mut found = Vec::new();
@@ -18,7 +18,7 @@ async fn positions(ledger: &Ledger, mut scan: Scan) -> Vec<u64> {
 
 #[tokio::test]
 async fn pages_cover_every_event_once_in_both_directions() {
-    let ledger = Ledger::in_memory().unwrap();
+    let ledger = fresh().await;
     let kind = |position| if [5, 1024, 3300].contains(&position) { "rare" } else { "common" };
     for commit in 0..110 {
         append(&ledger, "s", (1..=31).map(|n| event(kind(commit * 31 + n), &[])).collect()).await;
@@ -39,7 +39,7 @@ async fn pages_cover_every_event_once_in_both_directions() {
 
 #[tokio::test]
 async fn large_bodies_shorten_a_page_without_losing_events() {
-    let ledger = Ledger::in_memory().unwrap();
+    let ledger = fresh().await;
     let large =
         |n: u8| NewEvent { bodies: (n..n + 3).map(|n| vec![n; 5 << 20].into()).collect(), ..event("said", &[]) };
     append(&ledger, "s", vec![large(0), large(3)]).await;
@@ -52,7 +52,7 @@ async fn large_bodies_shorten_a_page_without_losing_events() {
 #[tokio::test]
 async fn streams_are_listed_by_latest_activity() {
     for others in [0, 2100] {
-        let ledger = Ledger::in_memory().unwrap();
+        let ledger = fresh().await;
         let open = |n| {
             let ledger = ledger.clone();
             async move { ledger.commit(opening(&format!("c/old{n}"))).await.unwrap() }
@@ -69,7 +69,7 @@ async fn streams_are_listed_by_latest_activity() {
 
 #[tokio::test]
 async fn search_finds_the_newest_first_and_resumes_after_its_budget() {
-    let ledger = Ledger::in_memory().unwrap();
+    let ledger = fresh().await;
     for body in ["Ärger (1)", "other", "kein ärger (1)", "other"] {
         append(&ledger, "s", vec![event("said", &[body])]).await;
     }
@@ -84,7 +84,7 @@ async fn search_finds_the_newest_first_and_resumes_after_its_budget() {
 #[tokio::test]
 async fn tallies_sum_by_bucket_and_label() {
     const MINUTE: i64 = 60_000;
-    let ledger = Ledger::in_memory().unwrap();
+    let ledger = fresh().await;
     for (minute, label, amount) in [(0, "allow", 1), (0, "allow", 2), (7, "allow", 4), (61, "refuse", 8)] {
         let events = vec![NewEvent { at: minute * MINUTE + 5, ..event("note", &[]) }];
         let tallies = ["verdict", "other"].map(|name| Tally { name, label: label.into(), amount }).into();

@@ -6,5 +6,6 @@ mod crashes;
 mod erase;
 mod files;
 mod history;
+mod postgres;
 mod support;
 mod verify;

@@ -1,3 +1,7 @@
+//! With `SEAMGATE_TEST_POSTGRES` set to a server's URL, each place is a new database there instead of a file.
+
+use std::process::Command;
+
 use ledger::{Committed, Ledger, NewEvent, Report, SigningKey, Transaction};
 use tempfile::TempDir;
 
@@ -6,8 +10,32 @@ pub(crate) struct Place {
     pub location: String,
 }
 
+pub(crate) fn postgres() -> Option<String> {
+    std::env::var("SEAMGATE_TEST_POSTGRES").ok()
+}
+
+pub(crate) fn psql(url: &str, sql: &str) -> String {
+    let mut psql = Command::new("psql");
+    let ran = psql.args([url, "-XAtq", "-c", sql]).env("PGOPTIONS", "-c search_path=seamgate").output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+    String::from_utf8(ran.stdout).unwrap().trim().to_owned()
+}
+
+/// An empty ledger on the store under test.
+pub(crate) async fn fresh() -> Ledger {
+    if postgres().is_some() { Place::new().open().await } else { Ledger::in_memory().unwrap() }
+}
+
 impl Place {
     pub(crate) fn new() -> Self {
+        let place = Self::file();
+        let Some(server) = postgres() else { return place };
+        let name = format!("test_{}", &blake3::hash(place.location.as_bytes()).to_hex()[..16]);
+        psql(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}"));
+        Self { location: format!("{server}/{name}"), ..place }
+    }
+
+    pub(crate) fn file() -> Self {
         let directory = tempfile::tempdir().unwrap();
         let location = directory.path().join("ledger.db").to_str().unwrap().to_owned();
         Self { directory, location }
@@ -21,9 +49,13 @@ impl Place {
         SigningKey::load_or_create(&self.directory.path().join("ledger.key")).unwrap()
     }
 
-    /// Changes the file behind the ledger's back.
+    /// Changes the database behind the ledger's back.
     pub(crate) fn sql(&self, sql: &str) {
-        rusqlite::Connection::open(&self.location).unwrap().execute_batch(sql).unwrap();
+        if self.location.contains("://") {
+            psql(&self.location, sql);
+        } else {
+            rusqlite::Connection::open(&self.location).unwrap().execute_batch(sql).unwrap();
+        }
     }
 
     pub(crate) fn files(&self) -> Vec<std::path::PathBuf> {

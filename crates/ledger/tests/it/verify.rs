@@ -1,8 +1,8 @@
-use ledger::{Checkpoint, Fault, Ledger};
+use ledger::{Checkpoint, Fault};
 use sha2::{Digest, Sha256};
 use tokio::task::JoinSet;
 
-use crate::support::{Place, append, commit, event, intact, opening};
+use crate::support::{Place, append, commit, event, fresh, intact, opening, postgres};
 
 const B: &str = "stream = (SELECT id FROM streams WHERE name = 'b')";
 
@@ -23,6 +23,14 @@ async fn problems(place: &Place, copy: Option<Checkpoint>) -> Vec<String> {
     report.problems.iter().map(ToString::to_string).collect()
 }
 
+/// Text is stored as bytes on PostgreSQL.
+fn replace(column: &str, from: &str, to: &str) -> String {
+    match postgres() {
+        Some(_) => format!("{column} = convert_to(replace(convert_from({column}, 'UTF8'), '{from}', '{to}'), 'UTF8')"),
+        None => format!("{column} = replace({column}, '{from}', '{to}')"),
+    }
+}
+
 fn cut_tail() -> String {
     format!(
         "DELETE FROM commits WHERE {B} AND seq = 6;
@@ -35,14 +43,11 @@ async fn tampering_is_found_and_placed() {
     let edit = |change: &str| format!("UPDATE commits SET {change} WHERE {B} AND seq = 4;");
     let altered = r#"stream "b", events 3 to 4: changed since it was recorded"#;
     let cases = [
-        (edit("lines = replace(lines, ':1', ':2')"), altered),
-        (edit("lines = replace(lines, '1000 note', '1001 note')"), altered),
-        (edit("lines = x'ff'"), altered),
-        (edit("hash = 7"), altered),
-        (
-            edit("lines = substr(lines, instr(lines, char(10)) + 1) || substr(lines, 1, instr(lines, char(10)))"),
-            altered,
-        ),
+        (edit(&replace("lines", ":1", ":2")), altered),
+        (edit(&replace("lines", "1000 note", "1001 note")), altered),
+        (edit("lines = hash"), altered),
+        (edit("hash = '7'"), altered),
+        (edit("lines = substr(lines, 86) || substr(lines, 1, 85)"), altered),
         (
             edit("seq = 9")
                 + &format!(
@@ -54,8 +59,8 @@ async fn tampering_is_found_and_placed() {
         (format!("DELETE FROM commits WHERE {B} AND seq = 4"), r#"stream "b", events 3 to 4: missing"#),
         (format!("DELETE FROM commits WHERE {B} AND seq = 2"), r#"stream "b", events 1 to 2: missing"#),
         (
-            format!("UPDATE bodies SET bytes = 'twO' WHERE {B} AND bytes = CAST('two' AS BLOB)"),
-            r#"stream "b", event 3: a body was changed"#,
+            format!("UPDATE bodies SET bytes = 'threE' WHERE {B} AND length(bytes) = 5"),
+            r#"stream "b", event 5: a body was changed"#,
         ),
         (
             format!("DELETE FROM bodies WHERE {B}"),
@@ -76,7 +81,7 @@ async fn tampering_is_found_and_placed() {
         ),
         ("DELETE FROM streams WHERE name = 'b'".into(), "the events at position 4 belong to a stream that was deleted"),
         (
-            r#"UPDATE checkpoints SET json = replace(json, '"at":5', '"at":6')"#.into(),
+            format!("UPDATE checkpoints SET {}", replace("json", r#""at":5"#, r#""at":6"#)),
             "checkpoint 1: the signature is not valid",
         ),
         ("UPDATE checkpoints SET number = 2".into(), "checkpoint 1: missing"),
@@ -118,7 +123,7 @@ async fn only_a_copy_exposes_a_ledger_rolled_back_with_its_checkpoints() {
 #[tokio::test]
 async fn a_strangers_signature_is_not_trusted() {
     let (place, _) = signed().await;
-    let (ledger, stranger) = (place.open().await, Place::new().key());
+    let (ledger, stranger) = (place.open().await, Place::file().key());
     commit(&ledger, opening("a")).await;
     ledger.checkpoint(&stranger, 6).await.unwrap();
     let report = ledger.verify(&[place.key().public()], []).await.unwrap();
@@ -128,7 +133,7 @@ async fn a_strangers_signature_is_not_trusted() {
 
 #[tokio::test]
 async fn checkpoints_follow_the_traffic_across_many_streams() {
-    let (ledger, key) = (Ledger::in_memory().unwrap(), Place::new().key());
+    let (ledger, key) = (fresh().await, Place::file().key());
     let open = |n: u32| {
         let ledger = ledger.clone();
         async move { ledger.commit(opening(&n.to_string())).await.unwrap() }
@@ -146,7 +151,7 @@ async fn checkpoints_follow_the_traffic_across_many_streams() {
 /// Recomputes a hash as `docs/ledger.md` says to. Stored ledgers depend on this never changing.
 #[tokio::test]
 async fn the_chain_has_its_documented_format() {
-    let place = Place::new();
+    let place = Place::file();
     append(&place.open().await, "s", vec![event("said", &["hi", "hi"]), event("note", &[])]).await;
     let database = rusqlite::Connection::open(&place.location).unwrap();
     let (key, hash): ([u8; 32], [u8; 32]) =
