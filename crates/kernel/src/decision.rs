@@ -2,7 +2,7 @@
 
 use crate::event::{Event, Recorded};
 use crate::gates::Findings;
-use crate::input::Call;
+use crate::input::{Call, Millis};
 use crate::rows::{Halt, Key};
 use crate::schema::Proposal;
 use crate::step::Step;
@@ -56,6 +56,9 @@ pub struct Decision {
     pub tool: String,
     pub verdict: Ruling,
     pub released: bool,
+    /// Its id names one execution.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_id: bool,
     /// An id that was already settled was sent again. No gate but stop ran.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeat: bool,
@@ -64,6 +67,9 @@ pub struct Decision {
     /// The ticket that holds it or, if it was allowed, the one that it used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticket: Option<String>,
+    /// For a hold, how long a new ticket would last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket_lifetime: Option<Millis>,
     /// The shared rows that the commit validated, with their versions.
     pub reads: Vec<(Key, u64)>,
     #[serde(skip)]
@@ -132,6 +138,7 @@ pub(crate) struct Settled {
     pub(crate) mode: Mode,
     pub(crate) of: usize,
     pub(crate) released: bool,
+    pub(crate) by_id: bool,
     pub(crate) repeat: bool,
 }
 
@@ -143,7 +150,7 @@ impl Step<'_> {
         proposal: &Proposal,
         found: Findings,
     ) -> Result<Verdict, Halt> {
-        let Settled { subject, mode, of, released, repeat } = turn;
+        let Settled { subject, mode, of, released, by_id, repeat } = turn;
         let Proposal { call, offer } = proposal;
         let details = Details { id: call.id.clone(), tool: call.tool.clone(), unmet: found.unmet, saw: found.saw };
         if !repeat && (subject == Subject::Call || found.ruling != Ruling::Allow) {
@@ -159,9 +166,11 @@ impl Step<'_> {
             tool: plain_name(&call.tool).into_owned(),
             verdict: found.ruling,
             released,
+            by_id,
             repeat,
             unmet: details.unmet.iter().map(|unmet| (unmet.gate, unmet.rule.clone())).collect(),
             ticket: found.ticket.clone(),
+            ticket_lifetime: (found.ruling == Ruling::Hold).then_some(self.rules.ticket_lifetime),
             reads: self.rows.touched.reads.iter().map(|(key, version)| (key.clone(), *version)).collect(),
             arguments: call.arguments.clone(),
             details: serde_json::to_string(&details).map_err(|cause| Halt::corrupt(Decision::KIND, cause))?,

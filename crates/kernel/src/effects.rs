@@ -2,7 +2,7 @@
 //! recorded it is fired again only when its tool is `idempotent`; otherwise it is unknown until a person settles it.
 
 use crate::decision::plain_name;
-use crate::event::{Event, Recorded};
+use crate::event::Event;
 use crate::input::{Call, Conversation, Millis, Outcome};
 use crate::lease::Lease;
 use crate::results::Outstanding;
@@ -175,14 +175,5 @@ impl Step<'_> {
             self.rows.remove::<Sent>(&ended.key);
         }
         Ok(Ok(outcome))
-    }
-
-    /// For replay: if `event` is an input of the outbox, takes it again, with all that followed from it.
-    pub fn redo(&mut self, event: &Recorded) -> Result<bool, Halt> {
-        match event.read::<EffectStarted>()? {
-            Some(EffectStarted { attempt: 1, call, lease, .. }) => self.start_effect(&call, lease).map(|_| true),
-            Some(again) => self.retry_effect(&again.key, again.attempt.saturating_sub(1), again.lease).map(|_| true),
-            None => event.read()?.map_or(Ok(false), |ended| self.end_effect(ended).map(|_| true)),
-        }
     }
 }

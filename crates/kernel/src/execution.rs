@@ -44,7 +44,8 @@ impl Step<'_> {
             Some(Execution { settled: Some(settlement), .. }) => return self.repeat(proposal, settlement).map(Ok),
             _ => {}
         }
-        let mut verdict = self.propose(std::slice::from_ref(proposal), Mode::Enforce)?.verdicts.remove(0);
+        let mut verdict =
+            self.settle_turn(Subject::Call, std::slice::from_ref(proposal), Mode::Enforce, true)?.verdicts.remove(0);
         let open = verdict.ruling == Ruling::Hold || verdict.unmet.iter().any(|unmet| unmet.gate == Gate::Stop);
         let settled = (!open).then(|| Settlement { ruling: verdict.ruling, unmet: verdict.unmet.clone() });
         self.rows.put(&proposal.call.id, Execution { call, settled });
@@ -57,7 +58,8 @@ impl Step<'_> {
             Some(stop) => Findings::refusing(vec![stop]),
             None => Findings { ruling: settlement.ruling, unmet: settlement.unmet.clone(), ..Findings::default() },
         };
-        let settled = Settled { subject: Subject::Call, mode: Mode::Enforce, of: 1, released: false, repeat: true };
+        let settled =
+            Settled { subject: Subject::Call, mode: Mode::Enforce, of: 1, released: false, by_id: true, repeat: true };
         self.record_decision(settled, 0, proposal, found)
     }
 }

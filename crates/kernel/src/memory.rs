@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 #[derive(Clone, Default)]
 pub struct Thread {
     pub seq: u64,
+    /// Whether its content was ever erased.
+    pub erased: bool,
     pub rows: BTreeMap<Key, Stored>,
     /// Its events, which only a change of rules needs. Without them such a step halts with [`Need::History`].
     pub history: Option<Vec<Recorded>>,
@@ -39,6 +41,10 @@ struct View<'m> {
 impl Rows for View<'_> {
     fn seq(&self) -> u64 {
         self.thread.seq
+    }
+
+    fn was_erased(&self) -> bool {
+        self.thread.erased
     }
 
     fn own(&self, key: &Key) -> Result<Option<Stored>, Need> {

@@ -1,6 +1,6 @@
 //! One pure transaction on one conversation: inputs go in through its methods, and a [`Change`] comes out.
 
-use crate::event::{Entry, Event};
+use crate::event::{Entry, Event, Recorded};
 use crate::input::{Conversation, Millis};
 use crate::lineage::Lineage;
 use crate::rows::{Halt, Row, Rows};
@@ -91,8 +91,20 @@ impl<'a> Step<'a> {
 
     /// Appends an event and gives its number.
     pub fn record<E: Event>(&mut self, event: E) -> Result<u64, Halt> {
-        self.events.push(Entry::new(self.now, event)?);
+        let mut entry = Entry::new(self.now, event)?;
+        entry.stamp(&self.events, self.rules);
+        self.events.push(entry);
         Ok(self.seq())
+    }
+
+    /// For replay: goes on to the time and place of a recorded event, leaving an entry without a kind for each one
+    /// before it that was not made again. Gives false if the step has already made that event.
+    pub fn advance_to(&mut self, event: &Recorded) -> bool {
+        while self.seq() + 1 < event.seq {
+            self.events.push(Entry { at: self.now, kind: "", data: String::new(), bodies: Vec::new() });
+        }
+        self.now = event.at;
+        self.seq() < event.seq
     }
 
     pub fn tally(&mut self, name: &'static str, label: impl Into<String>, amount: i64) {

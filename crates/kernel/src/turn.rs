@@ -29,6 +29,16 @@ impl Step<'_> {
 
     /// Decides a turn about any subject. Replay comes in here.
     pub fn settle(&mut self, subject: Subject, turn: &[Proposal], mode: Mode) -> Result<Turn, Halt> {
+        self.settle_turn(subject, turn, mode, false)
+    }
+
+    pub(crate) fn settle_turn(
+        &mut self,
+        subject: Subject,
+        turn: &[Proposal],
+        mode: Mode,
+        by_id: bool,
+    ) -> Result<Turn, Halt> {
         self.catch_up()?;
         let mark = self.rows.mark();
         let mut bindings = Bindings::default();
@@ -53,7 +63,7 @@ impl Step<'_> {
             self.govern_release(turn)?;
         }
 
-        let settled = Settled { subject, mode, of: turn.len(), released, repeat: false };
+        let settled = Settled { subject, mode, of: turn.len(), released, by_id, repeat: false };
         let mut verdicts = Vec::with_capacity(turn.len());
         for (nth, (mut found, binding)) in judged.into_iter().enumerate() {
             if let Some(binding) = binding.filter(|_| found.ruling == Ruling::Hold) {
