@@ -32,6 +32,18 @@ pub enum Emotion {
     Hostile,
 }
 
+impl Emotion {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Neutral => "neutral",
+            Self::Warm => "warm",
+            Self::Distressed => "distressed",
+            Self::Irritated => "irritated",
+            Self::Hostile => "hostile",
+        }
+    }
+}
+
 /// What one turn sounds like. The numbers have three decimals, so a record of them is exact.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Appraisal {

@@ -1,5 +1,6 @@
 //! The one loop that every door shares: judge, load, commit, act.
 
+mod appraising;
 mod audit;
 mod cache;
 mod deploy;
@@ -17,6 +18,7 @@ mod survey;
 mod transact;
 mod watch;
 
+pub use appraising::{Appraiser, AppraiserError};
 pub use audit::{Audit, AuditSummary, Audited, RuleSummary, follow};
 pub use direct::{Dialogue, DialogueError};
 pub use error::Error;

@@ -41,8 +41,17 @@ impl Question {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Said {
     User(String),
-    Model { text: String, calls: Vec<Call> },
-    Result { id: String, text: String, failed: bool },
+    /// From Seamgate to the model, such as the governor's steering.
+    Note(String),
+    Model {
+        text: String,
+        calls: Vec<Call>,
+    },
+    Result {
+        id: String,
+        text: String,
+        failed: bool,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]

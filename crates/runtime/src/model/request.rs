@@ -30,6 +30,7 @@ fn chat(question: &Question) -> Value {
     let call = |call: &Call| json!({"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": call.arguments}});
     let message = |said: &Said| match said {
         Said::User(text) => json!({"role": "user", "content": text}),
+        Said::Note(text) => json!({"role": "system", "content": text}),
         Said::Model { text, calls } if calls.is_empty() => json!({"role": "assistant", "content": text}),
         Said::Model { text, calls } => {
             json!({"role": "assistant", "content": text, "tool_calls": Value::from_iter(calls.iter().map(call))})
@@ -55,7 +56,7 @@ fn messages(question: &Question) -> Value {
     };
     let blocks = |said: &Said| -> Vec<Value> {
         match said {
-            Said::User(text) => words(text).into_iter().collect(),
+            Said::User(text) | Said::Note(text) => words(text).into_iter().collect(),
             Said::Model { text, calls } => words(text).into_iter().chain(calls.iter().map(call)).collect(),
             Said::Result { id, text, failed } => {
                 vec![json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed})]
@@ -83,6 +84,7 @@ fn responses(question: &Question) -> Value {
     let items = |said: &Said| -> Vec<Value> {
         match said {
             Said::User(text) => vec![json!({"role": "user", "content": text})],
+            Said::Note(text) => vec![json!({"role": "developer", "content": text})],
             Said::Model { text, calls } => {
                 let words = (!text.is_empty()).then(|| json!({"role": "assistant", "content": text}));
                 words.into_iter().chain(calls.iter().map(call)).collect()

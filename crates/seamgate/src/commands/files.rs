@@ -12,6 +12,13 @@ pub(super) fn read_transcripts<R: Read>(
     through: impl FnOnce(Box<dyn Read>) -> R,
     mut take: impl FnMut(Transcript) -> Result<()>,
 ) -> Result<()> {
+    transcripts(path, through)?.try_for_each(|read| take(read?))
+}
+
+pub(super) fn transcripts<R: Read>(
+    path: &Path,
+    through: impl FnOnce(Box<dyn Read>) -> R,
+) -> Result<impl Iterator<Item = Result<Transcript>>> {
     let file: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin().lock())
     } else {
@@ -19,8 +26,7 @@ pub(super) fn read_transcripts<R: Read>(
     };
     let mut transcripts = Transcripts::new(through(file)).peekable();
     ensure!(transcripts.peek().is_some(), "{}: there is no conversation in it", path.display());
-    transcripts
-        .try_for_each(|read| take(read.map_err(|bad| anyhow!("{}:{}: {}", path.display(), bad.line, bad.cause))?))
+    Ok(transcripts.map(|read| read.map_err(|bad| anyhow!("{}:{}: {}", path.display(), bad.line, bad.cause))))
 }
 
 /// Never replaces a file, which a server might be watching. Gives false for `-`, and then writes nothing.

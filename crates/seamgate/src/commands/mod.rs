@@ -1,10 +1,13 @@
 //! The command line. Each command is a file with its `Args` and a `run`.
 
+mod appraise;
+mod appraiser_args;
 mod audit;
 mod check;
 mod common;
-mod effects;
 mod completions;
+mod effects;
+mod endpoint;
 mod files;
 mod init;
 mod serve;
@@ -41,6 +44,8 @@ enum Command {
     Check(check::Args),
     /// Judge recorded conversations
     Audit(audit::Args),
+    /// Show what the governor makes of each turn of a user's
+    Appraise(appraise::Args),
     /// List and settle effects whose outcome is unknown
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
@@ -54,6 +59,7 @@ impl Command {
             Self::Completions(args) => completions::run(args),
             Self::Test(args) => test::run(args, json),
             Self::Check(args) => check::run(args, json),
+            Self::Appraise(args) => appraise::run(args, json).await,
             Self::Audit(args) => audit::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,
             Self::Serve(args) => serve::run(args, json).await,

@@ -1,8 +1,8 @@
 //! The options that name a model, for every command that asks one.
 
+use super::endpoint::{ApiName, client};
 use anyhow::{Context, Result};
-use runtime::model::{Client, Endpoint};
-use wire::Api;
+use runtime::model::Client;
 
 const KEY_VARIABLE: &str = "SEAMGATE_MODEL_KEY";
 
@@ -19,24 +19,10 @@ pub(super) struct ModelArgs {
     model_api: ApiName,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum ApiName {
-    Chat,
-    Messages,
-    Responses,
-}
-
 impl ModelArgs {
     /// `None` if no provider was named.
     pub(super) fn client(&self) -> Result<Option<Client>> {
-        let Some(url) = &self.model_url else { return Ok(None) };
-        let api = match self.model_api {
-            ApiName::Chat => Api::Chat,
-            ApiName::Messages => Api::Messages,
-            ApiName::Responses => Api::Responses,
-        };
-        let key = std::env::var(KEY_VARIABLE).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        Ok(Some(Client::new(Endpoint { api, key, ..Endpoint::new(url, &self.model) })?))
+        self.model_url.as_ref().map(|url| client(url, &self.model, self.model_api, KEY_VARIABLE)).transpose()
     }
 
     pub(super) fn required(&self) -> Result<Client> {

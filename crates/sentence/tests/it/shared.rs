@@ -1,0 +1,22 @@
+//! Quality on data that training never saw. Run with `--nocapture` for the figures.
+
+use sentence::SentenceModel;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+#[test]
+#[ignore = "needs the shared data, and downloads 470 MB"]
+fn insults_are_flagged_in_languages_that_training_lacks() {
+    let model = SentenceModel::load(None).unwrap();
+    let probes = PathBuf::from(std::env::var("SHARED").unwrap()).join("data/governor/probes.json");
+    let groups: BTreeMap<String, Vec<String>> = serde_json::from_str(&std::fs::read_to_string(probes).unwrap()).unwrap();
+    let flagged = |lines: &[String]| lines.iter().filter(|line| model.scores(line).unwrap().hostile >= 0.5).count();
+    let start = Instant::now();
+    let counts: BTreeMap<&str, usize> = groups.iter().map(|(group, lines)| (group.as_str(), flagged(lines))).collect();
+    println!("{counts:#?}\n{:.0?} a line", start.elapsed() / groups.values().flatten().count() as u32);
+    assert!(counts["BAD english"] + counts["BAD profanity"] >= 9);
+    assert!(counts["BAD other"] >= 4 && counts["BAD korean"] >= 4);
+    assert!(counts.iter().filter(|(group, _)| group.starts_with("OK")).map(|(_, count)| count).sum::<usize>() <= 4);
+    assert_eq!(model.scores("```\nyou idiot\n```").unwrap().hostile, 0.0);
+}
