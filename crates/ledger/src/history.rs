@@ -131,6 +131,15 @@ impl Ledger {
 
     /// A stream's events by sequence number, with their bodies.
     pub async fn events(&self, stream: &str, seqs: impl RangeBounds<u64>) -> Result<Vec<Event>> {
+        self.stretch(stream, seqs, true).await
+    }
+
+    /// The same events without their bodies.
+    pub async fn outline(&self, stream: &str, seqs: impl RangeBounds<u64>) -> Result<Vec<Event>> {
+        self.stretch(stream, seqs, false).await
+    }
+
+    async fn stretch(&self, stream: &str, seqs: impl RangeBounds<u64>, with_bodies: bool) -> Result<Vec<Event>> {
         let Some(head) = self.head(stream).await? else { return Ok(Vec::new()) };
         let mut next = match seqs.start_bound() {
             Bound::Included(&seq) | Bound::Excluded(&seq) => seq.max(1),
@@ -146,8 +155,9 @@ impl Ledger {
             let commits = self.store.chains((head.id, next)..=(head.id, END), limit).await?;
             next = commits.last().map_or(END, |commit| commit.seq + 1);
             for commit in &commits {
-                found
-                    .extend(unpack(commit, true, |_| true)?.into_iter().filter(|(event, _)| seqs.contains(&event.seq)));
+                found.extend(
+                    unpack(commit, with_bodies, |_| true)?.into_iter().filter(|(event, _)| seqs.contains(&event.seq)),
+                );
             }
         }
         self.fill(found, usize::MAX).await

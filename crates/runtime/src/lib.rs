@@ -9,6 +9,7 @@ mod error;
 mod http;
 mod locks;
 pub mod model;
+pub mod operator;
 pub mod outbox;
 mod rule_file;
 mod runtime;

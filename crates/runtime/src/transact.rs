@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::locks::Held;
 use crate::runtime::{Runtime, Slot};
 use crate::stored::transaction;
-use kernel::{Change, Conversation, Halt, Key, Need, Recorded, Rules, Scope, Step, Touched, Versioned};
+use kernel::{Change, Conversation, Entry, Halt, Key, Need, Recorded, Rules, Scope, Step, Touched, Versioned};
 use ledger::{CommitError, Committed};
 use sprout::Vm;
 use std::cell::RefCell;
@@ -192,10 +192,14 @@ impl Attempt<'_> {
             }
             return self.refresh(&change.rows).await;
         }
+        let logged = tracing::enabled!(target: "events", tracing::Level::DEBUG).then(|| change.events.clone());
         let transaction = transaction(self.conversation, self.loaded.head.clone(), &mut change)?;
         let sizes = transaction.rows.iter().map(|(_, bytes)| bytes.as_ref().map_or(0, Vec::len)).collect();
         match self.runtime.ledger().commit(transaction).await {
             Ok(Committed { head, version }) => {
+                for Entry { kind, data, .. } in logged.into_iter().flatten() {
+                    tracing::debug!(target: "events", conversation = &**self.conversation.stream(), kind, data);
+                }
                 self.loaded.advance(head, change.rows.own, sizes);
                 self.runtime.committed(change.rows.shared, version);
                 Ok(true)

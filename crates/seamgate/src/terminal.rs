@@ -51,6 +51,11 @@ impl fmt::Display for Plain<'_> {
     }
 }
 
+/// `2027-01-04 12:00 UTC`.
+pub(crate) fn instant(at: kernel::Millis) -> String {
+    jiff::Timestamp::from_millisecond(at).unwrap_or(jiff::Timestamp::MAX).strftime("%F %R UTC").to_string()
+}
+
 /// `1 call`, `2 calls`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

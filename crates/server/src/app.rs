@@ -2,6 +2,7 @@
 
 use crate::decide;
 use crate::failure::Failure;
+use crate::operator::{self, Access};
 use crate::tokens::Tokens;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -16,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 pub struct App {
     pub runtime: Runtime,
     pub tokens: Tokens,
+    pub access: Access,
     /// Cancelled when the server begins to shut down. Endless responses and background work end on it.
     pub closing: CancellationToken,
 }
@@ -25,6 +27,8 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/healthz", get(health))
         .merge(decide::routes())
+        .merge(operator::routes())
+        .merge(crate::console::routes())
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "unknown_route", "Seamgate does not serve this path"))
         .with_state(app)
 }

@@ -10,9 +10,11 @@ use axum::routing::post;
 use axum::{Json, Router};
 use bytes::Bytes;
 use kernel::{Call, Conversation, Message, Offer, Outcome, Proposal, Role, Verdict};
+use runtime::operator::schema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::sync::Arc;
+use utoipa::ToSchema;
 
 const MOST_BODY_BYTES: usize = 16 << 20;
 const MOST_NAME_BYTES: usize = 256;
@@ -29,18 +31,23 @@ pub(crate) fn routes() -> Router<Arc<App>> {
 
 type Body = Result<Bytes, BytesRejection>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Decide<'b> {
     conversation: String,
     id: String,
     tool: String,
     /// An object, or a string that holds one, as model APIs give it.
     #[serde(borrow)]
+    #[schema(value_type = serde_json::Value)]
     arguments: &'b RawValue,
+    /// The JSON Schema that the model was given for this tool.
     #[serde(borrow, default)]
+    #[schema(value_type = Option<Object>)]
     schema: Option<&'b RawValue>,
 }
 
+/// Judge a call before it runs
+#[utoipa::path(post, path = "/v1/decide", request_body = Decide, responses((status = 200, body = schema::Verdict)))]
 async fn decide(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Json<Verdict>, Failure> {
     let body = body?;
     let request: Decide = parse(&body)?;
@@ -55,7 +62,7 @@ async fn decide(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Jso
     verdict.map(Json).map_err(|reused| Failure::new(StatusCode::CONFLICT, "id_reused", reused))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Report {
     conversation: String,
     id: String,
@@ -68,12 +75,14 @@ struct Report {
     unknown: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Receipt {
     /// False if the call was not let out, or already has its result.
     counted: bool,
 }
 
+/// Report how a call ended
+#[utoipa::path(post, path = "/v1/result", request_body = Report, responses((status = 200, body = Receipt)))]
 async fn result(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Json<Receipt>, Failure> {
     let report: Report = parse(&body?)?;
     let outcome = match report {
@@ -86,14 +95,17 @@ async fn result(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Jso
     Ok(Json(Receipt { counted: counted.is_some() }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Said {
     conversation: String,
+    /// `operator`, `user` or `model`.
+    #[schema(value_type = String)]
     role: Role,
     text: String,
 }
 
 /// Tells the rules what was said, which at this door they cannot otherwise know.
+#[utoipa::path(post, path = "/v1/observe", request_body = Said, responses((status = 200, body = Receipt)))]
 async fn observe(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Json<Receipt>, Failure> {
     let said: Said = parse(&body?)?;
     let message = Message::new(said.role, said.text);
@@ -101,7 +113,7 @@ async fn observe(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Js
     Ok(Json(Receipt { counted: true }))
 }
 
-fn parse<'b, T: Deserialize<'b>>(body: &'b [u8]) -> Result<T, Failure> {
+pub(crate) fn parse<'b, T: Deserialize<'b>>(body: &'b [u8]) -> Result<T, Failure> {
     serde_json::from_slice(body)
         .map_err(|cause| Failure::bad_request(format!("the body is not the JSON expected: {cause}")))
 }

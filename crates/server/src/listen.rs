@@ -1,10 +1,11 @@
 //! Accepts connections, and drains them on shutdown.
 
-use crate::app::{App, router};
+use crate::app::App;
+use crate::front::Front;
 use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
@@ -17,7 +18,8 @@ const PAUSE_AFTER_ACCEPT_FAILS: Duration = Duration::from_millis(100);
 
 /// Serves until `app.closing` is cancelled, then lets the requests in flight finish.
 pub async fn serve(listener: TcpListener, app: Arc<App>) {
-    let service = TowerToHyperService::new(router(app.clone()));
+    let front = Front::new(app.clone(), listener.local_addr().map_or(true, |address| address.ip().is_loopback()));
+    let service = service_fn(move |request| front.clone().enter(request));
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);

@@ -27,6 +27,10 @@ pub enum TokenError {
     Empty(String),
     #[error("the operator's token and the agent key must differ, or the agent could approve its own calls")]
     Same,
+    #[error("the tokens in {0} and {1} must differ, or one holder could act as the other")]
+    Shared(String, String),
+    #[error("a person's name is 1 to {0} bytes of letters, digits and `.-_@`, and is not `operator`")]
+    Name(usize),
 }
 
 impl Token {
@@ -37,16 +41,18 @@ impl Token {
         }
     }
 
-    /// Reads `variable` or else `path`, which is made on first use, readable by its owner alone.
-    fn find(variable: &str, path: &Path) -> Result<Self, TokenError> {
-        if let Ok(secret) = env::var(variable) {
-            return Self::new(&secret, format!("${variable}"));
-        }
-        let secret = create_if_missing(path).and_then(|()| fs::read_to_string(path));
-        Self::new(
-            &secret.map_err(|cause| TokenError::File { path: path.to_owned(), cause })?,
-            path.display().to_string(),
-        )
+    pub(crate) fn find(variable: &str, path: &Path) -> Result<Self, TokenError> {
+        let (secret, source) = find_secret(variable, path, "sg_")?;
+        Self::new(&secret, source)
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.hash == other.hash
+    }
+
+    /// Only someone who knows the secret can make this.
+    pub(crate) fn sign(&self, text: &str) -> blake3::Hash {
+        blake3::keyed_hash(self.hash.as_bytes(), text.as_bytes())
     }
 
     pub fn matches(&self, offered: &str) -> bool {
@@ -54,7 +60,17 @@ impl Token {
     }
 }
 
-fn create_if_missing(path: &Path) -> io::Result<()> {
+/// Reads `variable` or else `path`, which is made on first use, readable by its owner alone. Also says which it was.
+pub(crate) fn find_secret(variable: &str, path: &Path, prefix: &str) -> Result<(String, String), TokenError> {
+    if let Ok(secret) = env::var(variable) {
+        return Ok((secret, format!("${variable}")));
+    }
+    let secret = create_if_missing(path, prefix).and_then(|()| fs::read_to_string(path));
+    let secret = secret.map_err(|cause| TokenError::File { path: path.to_owned(), cause })?;
+    Ok((secret.trim_start_matches('\u{feff}').to_owned(), path.display().to_string()))
+}
+
+fn create_if_missing(path: &Path, prefix: &str) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
@@ -63,7 +79,7 @@ fn create_if_missing(path: &Path) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "sg_{}", hex::encode(secret))?;
+    writeln!(file, "{prefix}{}", hex::encode(secret))?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
@@ -82,7 +98,7 @@ impl Tokens {
     pub fn find(beside: impl Fn(&str) -> PathBuf) -> Result<Self, TokenError> {
         let operator = Token::find("SEAMGATE_OPERATOR_TOKEN", &beside("operator-token"))?;
         let agent = Token::find("SEAMGATE_AGENT_KEY", &beside("agent-key"))?;
-        if operator.hash == agent.hash { Err(TokenError::Same) } else { Ok(Self { operator, agent }) }
+        if operator.is(&agent) { Err(TokenError::Same) } else { Ok(Self { operator, agent }) }
     }
 
     /// The key may come as a bearer token or, where that is the provider's, in `X-Seamgate-Key`.

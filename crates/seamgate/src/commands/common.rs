@@ -58,6 +58,22 @@ impl LedgerArg {
     }
 }
 
+/// For an operator's act.
+#[derive(clap::Args)]
+pub(super) struct Acting {
+    /// The name to record [default: your user name]
+    #[arg(long = "as", value_name = "NAME")]
+    name: Option<String>,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+impl Acting {
+    pub(super) async fn operator(&self) -> Result<runtime::operator::Operator> {
+        Ok(self.ledger.existing().await?.operator(&self.name.clone().unwrap_or_else(os_user)))
+    }
+}
+
 /// For a command that cannot run without the program. Its problems are shown with their source.
 pub(super) fn program(file: &Path) -> Result<Program> {
     match runtime::load_program(file) {
@@ -84,6 +100,12 @@ pub(super) fn parse_time(text: &str) -> Result<kernel::Millis> {
     instant
         .map(|instant| instant.as_millisecond())
         .or_else(|_| bail!("expected a time such as 2027-01-04T12:00:00Z, or a date"))
+}
+
+/// Reads `500ms`, `90s`, `24h`, `7d` or `1h30m`.
+pub(super) fn parse_duration(text: &str) -> Result<std::time::Duration> {
+    let span = text.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    span.and_then(TryInto::try_into).or_else(|_| bail!("expected a duration such as 90s, 24h or 7d"))
 }
 
 /// Resolves on Ctrl-C or, where there is one, SIGTERM. Call it early: the signals are caught from then on.

@@ -2,22 +2,29 @@
 
 mod appraise;
 mod appraiser_args;
+mod approvals;
 mod audit;
 mod check;
 mod common;
 mod completions;
+mod config;
 mod effects;
 mod endpoint;
 mod files;
 mod init;
+mod logs;
+mod oversight;
 mod serve;
+mod stop;
 mod test;
 
 use crate::terminal::Plain;
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use common::Status;
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 
 /// The model proposes, deterministic code decides, a ledger remembers.
 ///
@@ -28,6 +35,9 @@ struct Cli {
     /// Print JSON for scripts
     #[arg(long, global = true)]
     json: bool,
+    /// Read settings from this file instead of seamgate.toml
+    #[arg(long, global = true, value_name = "PATH", env = "SEAMGATE_CONFIG")]
+    config: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -50,6 +60,13 @@ enum Command {
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
     Serve(serve::Args),
+    /// List and answer held calls
+    #[command(subcommand)]
+    Approvals(approvals::Args),
+    /// Refuse every call from the next decision on, or those of one conversation, caller or tool
+    Stop(stop::StopArgs),
+    /// Lift a stop
+    Resume(stop::ResumeArgs),
 }
 
 impl Command {
@@ -63,6 +80,9 @@ impl Command {
             Self::Audit(args) => audit::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,
             Self::Serve(args) => serve::run(args, json).await,
+            Self::Approvals(args) => approvals::run(args, json).await,
+            Self::Stop(args) => stop::stop(args, json).await,
+            Self::Resume(args) => stop::resume(args, json).await,
         }
     }
 
@@ -80,14 +100,24 @@ impl Command {
 
 /// Runs the `seamgate` command with these arguments, the program's name first, and gives its exit status.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { json, command } = match Cli::try_parse_from(arguments) {
+    let Cli { json, command, .. } = match parse(&arguments.into_iter().collect::<Vec<_>>()) {
         Ok(cli) => cli,
-        Err(usage) => {
-            return if usage.print().is_err() || usage.use_stderr() { Status::CouldNotRun } else { Status::Fine } as u8;
-        }
+        Err(status) => return status as u8,
     };
     let ran = command.executor().map_err(anyhow::Error::from).and_then(|executor| executor.block_on(command.run(json)));
     ran.unwrap_or_else(|error| report(&error)) as u8
+}
+
+/// An error has been shown already, or the help that was asked for.
+fn parse(arguments: &[OsString]) -> Result<Cli, Status> {
+    let (command, settings) = config::configure(Cli::command(), arguments).map_err(|error| report(&error))?;
+    command.try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|usage| {
+        let failed = usage.print().is_err() || usage.use_stderr();
+        if let (Some(file), ErrorKind::InvalidValue | ErrorKind::ValueValidation) = (settings, usage.kind()) {
+            eprintln!("The value may come from {}.", Plain(&file.to_string_lossy()));
+        }
+        if failed { Status::CouldNotRun } else { Status::Fine }
+    })
 }
 
 fn report(error: &anyhow::Error) -> Status {

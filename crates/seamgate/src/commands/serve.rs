@@ -1,6 +1,8 @@
 //! `seamgate serve`
 
 use super::common::{LedgerArg, Status, interrupted, os_user, program};
+use super::logs::LogArgs;
+use super::oversight::Oversight;
 use crate::terminal::print_json;
 use anyhow::{Context, Result};
 use runtime::deployment_name;
@@ -11,7 +13,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -22,11 +23,14 @@ pub(super) struct Args {
     listen: String,
     #[command(flatten)]
     ledger: LedgerArg,
+    #[command(flatten)]
+    oversight: Oversight,
+    #[command(flatten)]
+    logs: LogArgs,
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
-    let filter = EnvFilter::try_from_env("SEAMGATE_LOG").unwrap_or_else(|_| EnvFilter::new("info"));
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    args.logs.start()?;
     let interrupted = interrupted()?;
 
     let (name, program) = match &args.file {
@@ -35,11 +39,13 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     };
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
-    let runtime = args.ledger.create().await?;
+    let runtime = args.oversight.apply(&args.ledger.create().await?);
     let tokens = Tokens::find(|name| args.ledger.beside(name))?;
+    let access = args.oversight.access(&tokens, &args.ledger)?;
     runtime.deploy(&name, program, &os_user()).await?;
 
-    let app = Arc::new(App { runtime: runtime.clone(), tokens, closing: CancellationToken::new() });
+    let app = Arc::new(App { runtime: runtime.clone(), tokens, access, closing: CancellationToken::new() });
+    let last_spans = args.oversight.start(&app, &args.ledger, listener.local_addr()?).await?;
     if let Some(file) = args.file {
         tokio::spawn(app.closing.clone().run_until_cancelled_owned(server::keep_deployed(runtime.clone(), file)));
     }
@@ -48,19 +54,22 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         interrupted.await;
         closing.cancel();
     });
-    announce(&listener, &app.tokens, json)?;
+    announce(&listener, &app, json)?;
     server::serve(listener, app).await;
+    last_spans.await;
     runtime.ledger().close().await?;
     Ok(Status::Fine)
 }
 
-fn announce(listener: &TcpListener, tokens: &Tokens, json: bool) -> Result<()> {
+fn announce(listener: &TcpListener, App { tokens, access, .. }: &App, json: bool) -> Result<()> {
     let url = format!("http://{}", listener.local_addr()?);
     let (operator, agent) = (&tokens.operator.source, &tokens.agent.source);
     if json {
         print_json(&json!({"listening": url, "operator_token_in": operator, "agent_key_in": agent}))?;
     } else {
-        println!("Seamgate is listening on {url}\n  operator token in {operator}\n  agent key in {agent}");
+        println!("Seamgate is listening on {url}\n  console at {url}/console");
+        println!("  operator token in {operator}\n  agent key in {agent}");
+        access.people.iter().for_each(|person| println!("  token of {} in {}", person.name, person.token.source));
     }
     Ok(())
 }

@@ -1,8 +1,16 @@
 //! The `seamgate` command, run as users run it. One binary, since each costs a link.
 #![cfg(test)]
 
+mod approvals;
 mod audit;
 mod authoring;
+mod browsing;
 mod check;
+mod console;
 mod decide;
+mod operator_api;
+mod overseeing;
+mod settings;
+mod stops;
 mod support;
+mod telemetry;
