@@ -27,6 +27,11 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// Whether the protocol defines the call, so that the request need not declare a tool of its name.
+    pub fn is_built_in(&self) -> bool {
+        !matches!(self.kind.as_str(), "" | "function" | "function_call" | "custom" | "custom_tool_call" | "tool_use")
+    }
+
     pub(crate) fn new(kind: &str, id: String, tool: String, arguments: String) -> Self {
         Self { call: Call { id, tool, arguments }, namespace: String::new(), kind: kind.to_owned() }
     }

@@ -11,10 +11,14 @@ use serde_json::value::RawValue;
 
 use crate::api::{Api, Protocol};
 use crate::json::{self, Change, Object, Text};
+use crate::message::role;
 use crate::{Error, Message, digest};
+
+const WITHOUT_CREDENTIALS: [Change; 3] = [("authorization", None), ("authorization_token", None), ("headers", None)];
 
 /// A request whose messages have been found but not decoded.
 pub struct Request<'a> {
+    api: Api,
     protocol: &'static dyn Protocol,
     body: &'a str,
     /// Every field; the history's place is kept with a null.
@@ -39,8 +43,8 @@ impl<'a> Tool<'a> {
     }
 
     pub(crate) fn hosted(name: Cow<'a, str>, settings: &Object) -> Self {
-        let dropped = ["type", "cache_control", "authorization", "authorization_token", "headers"];
-        Self { hosted: Some(settings.with(&dropped.map(|key| (key, None)))), ..Self::client(name, None) }
+        let dropped = [["type", "name", "cache_control"].map(|key| (key, None)), WITHOUT_CREDENTIALS].concat();
+        Self { hosted: Some(settings.with(&dropped)), ..Self::client(name, None) }
     }
 }
 
@@ -88,9 +92,13 @@ impl<'a> Request<'a> {
         if fields.raw("stream").is_some_and(|raw| raw != "true" && raw != "false") {
             return Err(Error::Shape { field: "stream", expected: "true or false" });
         }
-        let request = Self { protocol, body, fields, messages };
+        let request = Self { api, protocol, body, fields, messages };
         protocol.admit(&request)?;
         Ok(request)
+    }
+
+    pub fn api(&self) -> Api {
+        self.api
     }
 
     pub fn model(&self) -> Cow<'a, str> {
@@ -116,6 +124,16 @@ impl<'a> Request<'a> {
 
     pub fn tools(&self) -> Result<Vec<Tool<'_>>, Error> {
         self.protocol.tools(self)
+    }
+
+    /// A hash that changes with the `tools` field, or 0 if there is none.
+    pub fn tools_hash(&self) -> u64 {
+        self.fields.raw("tools").map_or(0, |raw| digest([raw.as_bytes()]))
+    }
+
+    /// The `tools` field as it may be stored.
+    pub fn tools_to_keep(&self) -> Result<String, Error> {
+        Ok(json::array(self.fields.objects("tools")?.iter().map(|tool| tool.with(&WITHOUT_CREDENTIALS))))
     }
 
     /// The operator's text that stands outside the messages.
@@ -154,6 +172,27 @@ impl<'a> Request<'a> {
         }
         later.into_iter().rev().for_each(|item| entry.absorb(item));
         Ok((start, entry))
+    }
+
+    /// The entry that starts at `start`, and where it ends. `None` if `start` is in the middle of one.
+    pub fn entry_at(&self, start: usize) -> Result<Option<(usize, Message)>, Error> {
+        let is_reply = |index: usize| Ok::<_, Error>(self.message(index)?.role == Role::Model);
+        let mut end = start + 1;
+        while self.protocol.splits_replies() && end < self.messages.len() && is_reply(end - 1)? && is_reply(end)? {
+            end += 1;
+        }
+        let (found, entry) = self.entry_before(end)?;
+        Ok((found == start).then_some((end, entry)))
+    }
+
+    /// How many messages at the front are the operator's.
+    pub fn leading_instructions(&self) -> Result<usize, Error> {
+        for (index, raw) in self.messages.iter().enumerate() {
+            if !matches!(role(&Object::parse(raw)?.text("role").unwrap_or_default()), Ok(Role::Operator)) {
+                return Ok(index);
+            }
+        }
+        Ok(self.messages.len())
     }
 
     /// A hash of the exact bytes of the first `count` messages.

@@ -153,6 +153,7 @@ fn read(blocks: &[Object]) -> Reply {
             "text" => json::join(&mut reply.text, &block.text("text").unwrap_or_default()),
             kind @ "tool_use" => {
                 let input = block.raw("input").unwrap_or("{}").to_owned();
+                let kind = if block.has("toolset_name") { "toolset" } else { kind };
                 reply.calls.push(Proposal::new(kind, block.string("id"), block.string("name"), input));
             }
             kind if is_call(block) => reply.unknown.push(kind.to_owned()),

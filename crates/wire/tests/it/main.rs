@@ -1,0 +1,4 @@
+//! The protocols, through the public interface.
+#![cfg(test)]
+
+mod streams;
