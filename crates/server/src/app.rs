@@ -2,10 +2,10 @@
 
 use crate::decide;
 use crate::failure::Failure;
+use crate::gateway::{self, Gateway};
 use crate::operator::{self, Access};
 use crate::tokens::Tokens;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
 use kernel::Stops;
@@ -18,18 +18,19 @@ pub struct App {
     pub runtime: Runtime,
     pub tokens: Tokens,
     pub access: Access,
+    pub gateway: Arc<Gateway>,
     /// Cancelled when the server begins to shut down. Endless responses and background work end on it.
     pub closing: CancellationToken,
 }
 
-/// A path that is not listed here is refused: nothing is relayed unread.
+/// The gateway takes every other path, and refuses those that it cannot judge: nothing is relayed unread.
 pub(crate) fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/healthz", get(health))
         .merge(decide::routes())
         .merge(operator::routes())
         .merge(crate::console::routes())
-        .fallback(async || Failure::new(StatusCode::NOT_FOUND, "unknown_route", "Seamgate does not serve this path"))
+        .fallback(gateway::door)
         .with_state(app)
 }
 

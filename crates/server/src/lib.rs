@@ -5,6 +5,7 @@ mod console;
 mod decide;
 mod failure;
 mod front;
+pub mod gateway;
 mod listen;
 mod operator;
 mod reload;

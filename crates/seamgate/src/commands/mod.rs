@@ -11,6 +11,7 @@ mod config;
 mod effects;
 mod endpoint;
 mod files;
+mod gateway;
 mod init;
 mod logs;
 mod oversight;
@@ -59,7 +60,7 @@ enum Command {
     /// List and settle effects whose outcome is unknown
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// List and answer held calls
     #[command(subcommand)]
     Approvals(approvals::Args),
@@ -79,7 +80,7 @@ impl Command {
             Self::Appraise(args) => appraise::run(args, json).await,
             Self::Audit(args) => audit::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,
-            Self::Serve(args) => serve::run(args, json).await,
+            Self::Serve(args) => serve::run(*args, json).await,
             Self::Approvals(args) => approvals::run(args, json).await,
             Self::Stop(args) => stop::stop(args, json).await,
             Self::Resume(args) => stop::resume(args, json).await,

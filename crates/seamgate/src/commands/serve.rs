@@ -1,12 +1,14 @@
 //! `seamgate serve`
 
 use super::common::{LedgerArg, Status, interrupted, os_user, program};
+use super::gateway::GatewayArgs;
 use super::logs::LogArgs;
 use super::oversight::Oversight;
 use crate::terminal::print_json;
 use anyhow::{Context, Result};
 use runtime::deployment_name;
 use serde_json::json;
+use server::gateway::Gateway;
 use server::{App, Tokens};
 use sprout::Program;
 use std::path::PathBuf;
@@ -27,6 +29,8 @@ pub(super) struct Args {
     oversight: Oversight,
     #[command(flatten)]
     logs: LogArgs,
+    #[command(flatten)]
+    gateway: GatewayArgs,
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
@@ -44,7 +48,9 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let access = args.oversight.access(&tokens, &args.ledger)?;
     runtime.deploy(&name, program, &os_user()).await?;
 
-    let app = Arc::new(App { runtime: runtime.clone(), tokens, access, closing: CancellationToken::new() });
+    let gateway =
+        Gateway::new(runtime.clone(), args.gateway.settings(listener.local_addr()?.ip().is_loopback())).await?;
+    let app = Arc::new(App { runtime: runtime.clone(), tokens, access, gateway, closing: CancellationToken::new() });
     let last_spans = args.oversight.start(&app, &args.ledger, listener.local_addr()?).await?;
     if let Some(file) = args.file {
         tokio::spawn(app.closing.clone().run_until_cancelled_owned(server::keep_deployed(runtime.clone(), file)));
@@ -61,7 +67,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-fn announce(listener: &TcpListener, App { tokens, access, .. }: &App, json: bool) -> Result<()> {
+fn announce(listener: &TcpListener, App { tokens, access, gateway, .. }: &App, json: bool) -> Result<()> {
     let url = format!("http://{}", listener.local_addr()?);
     let (operator, agent) = (&tokens.operator.source, &tokens.agent.source);
     if json {
@@ -70,6 +76,9 @@ fn announce(listener: &TcpListener, App { tokens, access, .. }: &App, json: bool
         println!("Seamgate is listening on {url}\n  console at {url}/console");
         println!("  operator token in {operator}\n  agent key in {agent}");
         access.people.iter().for_each(|person| println!("  token of {} in {}", person.name, person.token.source));
+        if gateway.settings().observe {
+            println!("  observing only: the gateway records verdicts and lets every call through");
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The `seamgate` command, run as users run it. One binary, since each costs a link.
 #![cfg(test)]
 
+mod agent;
 mod approvals;
 mod audit;
 mod authoring;
@@ -8,8 +9,10 @@ mod browsing;
 mod check;
 mod console;
 mod decide;
+mod gateway;
 mod operator_api;
 mod overseeing;
+mod provider;
 mod settings;
 mod stops;
 mod support;
