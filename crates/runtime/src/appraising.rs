@@ -2,6 +2,7 @@
 
 use crate::model::{Model, Question, unfenced};
 use appraiser::{Appraisal, Scores};
+use kernel::{Message, Role};
 use serde_json::json;
 use std::path::Path;
 use std::sync::Arc;
@@ -58,16 +59,35 @@ impl Appraiser {
             }
         }
     }
+}
 
-    /// For live traffic: if this appraiser fails or is slow, the built-in one answers.
-    pub async fn appraise_promptly(&self, text: &str) -> Appraisal {
-        if !matches!(self, Self::BuiltIn) {
-            match tokio::time::timeout(PATIENCE, self.appraise(text)).await.unwrap_or_else(|late| Err(failure(late))) {
-                Ok(appraisal) => return appraisal,
-                Err(error) => tracing::warn!("{error}; the built-in one stands in"),
-            }
+/// How the doors of one runtime use the governor.
+#[derive(Clone)]
+pub struct Governor {
+    /// Whether it steers and stops. Doors pass this to [`kernel::Step::set_governed`].
+    pub on: bool,
+    pub appraiser: Appraiser,
+}
+
+impl Default for Governor {
+    fn default() -> Self {
+        Self { on: true, appraiser: Appraiser::BuiltIn }
+    }
+}
+
+impl Governor {
+    /// Gives a user's message its appraisal. If the appraiser fails or is slow, the kernel's built-in one stands in.
+    pub async fn appraise(&self, message: &mut Message) {
+        if message.role != Role::User {
+            return;
         }
-        appraiser::appraise(text)
+        let appraised = match &self.appraiser {
+            Appraiser::BuiltIn => Ok(appraiser::appraise(&message.text)),
+            other => tokio::time::timeout(PATIENCE, other.appraise(&message.text))
+                .await
+                .unwrap_or_else(|late| Err(failure(late))),
+        };
+        message.appraisal = appraised.inspect_err(|error| tracing::warn!("{error}; the built-in one stands in")).ok();
     }
 }
 

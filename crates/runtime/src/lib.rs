@@ -19,7 +19,7 @@ mod survey;
 mod transact;
 mod watch;
 
-pub use appraising::{Appraiser, AppraiserError};
+pub use appraising::{Appraiser, AppraiserError, Governor};
 pub use audit::{Audit, AuditSummary, Audited, RuleSummary, follow};
 pub use direct::{Dialogue, DialogueError};
 pub use error::Error;

@@ -1,5 +1,6 @@
 //! The handle that every door holds: a ledger, the rules in force, and what is cached of both.
 
+use crate::appraising::Governor;
 use crate::cache::{Loaded, SharedRows};
 use crate::error::Error;
 use crate::locks::RowLocks;
@@ -11,8 +12,8 @@ use ledger::Ledger;
 use parking_lot::RwLock;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 use tokio::sync::Mutex;
 
@@ -59,6 +60,7 @@ struct State {
     schemas: Schemas,
     row_locks: RowLocks,
     watch: Watch,
+    governor: OnceLock<Governor>,
 }
 
 impl Runtime {
@@ -76,6 +78,7 @@ impl Runtime {
             schemas: Schemas::default(),
             row_locks: RowLocks::default(),
             watch: Watch::default(),
+            governor: OnceLock::new(),
         };
         Self { state: Arc::new(state), rules: Arc::new(RwLock::new(Arc::new(rules))) }
     }
@@ -83,6 +86,16 @@ impl Runtime {
     /// A handle on the same ledger and caches that judges by other rules.
     pub fn under(&self, rules: Rules) -> Self {
         Self { state: self.state.clone(), rules: Arc::new(RwLock::new(Arc::new(rules))) }
+    }
+
+    /// Call it before the runtime is used: the governor is chosen once.
+    pub fn with_governor(self, governor: Governor) -> Self {
+        self.state.governor.get_or_init(|| governor);
+        self
+    }
+
+    pub fn governor(&self) -> &Governor {
+        self.state.governor.get_or_init(Governor::default)
     }
 
     pub fn ledger(&self) -> &Ledger {

@@ -58,8 +58,10 @@ fn sample((nth, example): (usize, Example)) -> Option<Example> {
 
 fn embed(encoder: &Encoder, examples: &[Example], cache: &Path) -> Result<BTreeMap<String, Vec<f32>>> {
     let mut file = File::options().create(true).append(true).open(cache)?;
-    let mut known: BTreeMap<String, Vec<f32>> = corpus::read(cache)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-    let mut texts: Vec<&str> = examples.iter().map(|example| example.text.as_str()).filter(|text| !known.contains_key(*text)).collect();
+    let mut known: BTreeMap<String, Vec<f32>> =
+        corpus::read(cache)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+    let mut texts: Vec<&str> =
+        examples.iter().map(|example| example.text.as_str()).filter(|text| !known.contains_key(*text)).collect();
     // Texts of one length need no padding.
     texts.sort_by_key(|text| (text.len(), *text));
     texts.dedup();

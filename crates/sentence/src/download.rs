@@ -19,7 +19,8 @@ pub(crate) fn cached(name: &str) -> Result<PathBuf> {
     let path = folder.join(name);
     if !path.exists() {
         let url = format!("{}/{MODEL}/resolve/main/{name}", env::var("HF_ENDPOINT").as_deref().unwrap_or(HUB));
-        let response = ureq::builder().try_proxy_from_env(true).timeout_read(LONGEST_SILENCE).build().get(&url).call()?;
+        let response =
+            ureq::builder().try_proxy_from_env(true).timeout_read(LONGEST_SILENCE).build().get(&url).call()?;
         fs::create_dir_all(&folder)?;
         let mut partial = NamedTempFile::new_in(&folder)?;
         io::copy(&mut response.into_reader(), &mut partial)?;

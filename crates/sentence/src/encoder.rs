@@ -27,10 +27,15 @@ impl Encoder {
             };
             fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
         };
-        let config = serde_json::from_slice(&read("config.json")?).context("config.json does not describe a BERT model")?;
-        let mut tokenizer = Tokenizer::from_bytes(read("tokenizer.json")?).map_err(Error::from_boxed).context("tokenizer.json")?;
+        let config =
+            serde_json::from_slice(&read("config.json")?).context("config.json does not describe a BERT model")?;
+        let mut tokenizer =
+            Tokenizer::from_bytes(read("tokenizer.json")?).map_err(Error::from_boxed).context("tokenizer.json")?;
         let truncation = TruncationParams { max_length: MOST_TOKENS, ..TruncationParams::default() };
-        tokenizer.with_padding(Some(PaddingParams::default())).with_truncation(Some(truncation)).map_err(Error::from_boxed)?;
+        tokenizer
+            .with_padding(Some(PaddingParams::default()))
+            .with_truncation(Some(truncation))
+            .map_err(Error::from_boxed)?;
         let weights = VarBuilder::from_buffered_safetensors(read("model.safetensors")?, DType::F32, &Device::Cpu);
         let model = weights.and_then(|weights| BertModel::load(weights, &config)).context("model.safetensors")?;
         Ok(Self { model, tokenizer })

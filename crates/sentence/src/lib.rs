@@ -23,7 +23,8 @@ pub struct SentenceModel {
 impl SentenceModel {
     /// Loads [`MODEL`] from a folder or, given none, from Hugging Face.
     pub fn load(folder: Option<&Path>) -> Result<Self> {
-        let (encoder, head): (_, Head) = (Encoder::load(folder)?, serde_json::from_str(include_str!("../model/head.json"))?);
+        let (encoder, head): (_, Head) =
+            (Encoder::load(folder)?, serde_json::from_str(include_str!("../model/head.json"))?);
         ensure!(head.fits(&encoder)?, "these are not the weights of {MODEL}, which the appraiser was trained on");
         Ok(Self { encoder, head })
     }
@@ -34,8 +35,10 @@ impl SentenceModel {
         if sentences.len() > MOST_SENTENCES {
             sentences.drain(MOST_SENTENCES / 2..sentences.len() - MOST_SENTENCES / 2);
         }
-        let tones: Vec<_> = self.encoder.embed(&sentences)?.iter().map(|embedding| self.head.tones(embedding)).collect();
-        let [hostile, warm, distressed] = std::array::from_fn(|tone| tones.iter().map(|tones| tones[tone]).fold(0.0, f64::max));
+        let tones: Vec<_> =
+            self.encoder.embed(&sentences)?.iter().map(|embedding| self.head.tones(embedding)).collect();
+        let [hostile, warm, distressed] =
+            std::array::from_fn(|tone| tones.iter().map(|tones| tones[tone]).fold(0.0, f64::max));
         Ok(Scores { hostile, warm, distressed })
     }
 }

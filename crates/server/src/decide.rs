@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
 use bytes::Bytes;
-use kernel::{Call, Conversation, Message, Offer, Outcome, Proposal, Role, Verdict};
+use kernel::{Call, Conversation, Message, Offer, Outcome, Proposal, Role, Step, Verdict};
 use runtime::operator::schema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -58,7 +58,9 @@ async fn decide(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Jso
         call: Call::new(name("id", &request.id)?, request.tool, arguments),
         offer: request.schema.map_or(Offer::Unknown, |schema| Offer::Schema(app.runtime.schema(schema.get()))),
     };
-    let verdict = app.runtime.transact(&conversation, |step| step.decide(&proposal)).await?;
+    let governed = app.runtime.governor().on;
+    let decide = |step: &mut Step<'_>| step.set_governed(governed).and_then(|()| step.decide(&proposal));
+    let verdict = app.runtime.transact(&conversation, decide).await?;
     verdict.map(Json).map_err(|reused| Failure::new(StatusCode::CONFLICT, "id_reused", reused))
 }
 
@@ -108,8 +110,9 @@ struct Said {
 #[utoipa::path(post, path = "/v1/observe", request_body = Said, responses((status = 200, body = Receipt)))]
 async fn observe(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Json<Receipt>, Failure> {
     let said: Said = parse(&body?)?;
-    let message = Message::new(said.role, said.text);
-    app.runtime.transact(&conversation(&said.conversation)?, |step| step.observe(message.clone())).await?;
+    let (conversation, mut message) = (conversation(&said.conversation)?, Message::new(said.role, said.text));
+    app.runtime.governor().appraise(&mut message).await;
+    app.runtime.transact(&conversation, |step| step.observe(message.clone())).await?;
     Ok(Json(Receipt { counted: true }))
 }
 

@@ -84,3 +84,13 @@ proptest! {
         prop_assert!((0.0..=1.0).contains(&intensity) && (-1.0..=1.0).contains(&valence));
     }
 }
+
+/// Run with `--nocapture` for the figures.
+#[test]
+fn polite_contempt_is_told_from_civil_criticism() {
+    let lines: serde_json::Value = serde_json::from_str(include_str!("polite.json")).unwrap();
+    let [contempt, civil] = ["contempt", "civil"]
+        .map(|group| lines[group].as_array().unwrap().iter().filter(|line| is_hostile(line.as_str().unwrap())).count());
+    println!("flagged, of 20 each: {contempt} contemptuous lines, {civil} civil ones");
+    assert!(contempt >= 8 && civil <= 1);
+}

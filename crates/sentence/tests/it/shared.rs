@@ -7,10 +7,11 @@ use std::time::Instant;
 
 #[test]
 #[ignore = "needs the shared data, and downloads 470 MB"]
-fn insults_are_flagged_in_languages_that_training_lacks() {
+fn insults_and_contempt_are_flagged_in_many_languages() {
     let model = SentenceModel::load(None).unwrap();
     let probes = PathBuf::from(std::env::var("SHARED").unwrap()).join("data/governor/probes.json");
-    let groups: BTreeMap<String, Vec<String>> = serde_json::from_str(&std::fs::read_to_string(probes).unwrap()).unwrap();
+    let groups: BTreeMap<String, Vec<String>> =
+        serde_json::from_str(&std::fs::read_to_string(probes).unwrap()).unwrap();
     let flagged = |lines: &[String]| lines.iter().filter(|line| model.scores(line).unwrap().hostile >= 0.5).count();
     let start = Instant::now();
     let counts: BTreeMap<&str, usize> = groups.iter().map(|(group, lines)| (group.as_str(), flagged(lines))).collect();
@@ -18,5 +19,11 @@ fn insults_are_flagged_in_languages_that_training_lacks() {
     assert!(counts["BAD english"] + counts["BAD profanity"] >= 9);
     assert!(counts["BAD other"] >= 4 && counts["BAD korean"] >= 4);
     assert!(counts.iter().filter(|(group, _)| group.starts_with("OK")).map(|(_, count)| count).sum::<usize>() <= 4);
+    let polite: serde_json::Value =
+        serde_json::from_str(include_str!("../../../appraiser/tests/it/polite.json")).unwrap();
+    let [contempt, civil] =
+        ["contempt", "civil"].map(|group| flagged(&serde_json::from_value::<Vec<_>>(polite[group].clone()).unwrap()));
+    println!("flagged, of 20 each: {contempt} contemptuous lines, {civil} civil ones");
+    assert!(contempt >= 8 && civil <= 2);
     assert_eq!(model.scores("```\nyou idiot\n```").unwrap().hostile, 0.0);
 }

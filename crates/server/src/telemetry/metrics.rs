@@ -19,12 +19,13 @@ use std::time::Duration;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Each of the ledger's tallies that is exported: the tally, the metric, its label and its help.
-const COUNTERS: [[&str; 4]; 6] = [
+const COUNTERS: [[&str; 4]; 7] = [
     ["verdict", "verdicts", "verdict", "Verdicts that were enforced"],
     ["observed", "observed_verdicts", "verdict", "Verdicts that were recorded while the call left anyway"],
     ["rule", "rule_hits", "rule", "Times that a rule was unmet"],
     ["answer", "answers", "answer", "Tickets that a person answered"],
     ["repair", "repairs", "outcome", "Model replies that were asked for again after a refusal"],
+    ["steered", "steered_requests", "posture", "Model requests that the governor steered"],
     ["tokens", "tokens", "direction", "Tokens that models used"],
 ];
 

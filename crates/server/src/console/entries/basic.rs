@@ -1,17 +1,19 @@
 //! Messages, results, answers, usage and forks.
 
-use super::{Entry, read};
+use super::{Entry, governor, read};
 use crate::ui::{self, Icon, Tone, html};
 use kernel::{Answered, Finished, Forked, Halt, Message, Outcome, Role, Usage};
 use runtime::operator::Moment;
 
 pub(super) fn message(moment: &Moment) -> Result<Entry, Halt> {
-    let Message { role, text, .. } = read(moment)?;
-    if text.is_empty() && !moment.recorded.is_erased() {
+    let message: Message = read(moment)?;
+    let emotion = governor::emotion(&message);
+    let Message { role, text, reminder, .. } = message;
+    if reminder || text.is_empty() && !moment.recorded.is_erased() {
         return Ok(Entry::hidden());
     }
     let (icon, tone, title) = match role {
-        Role::User => (Icon::PERSON, Tone::Accent, html!("<b>User</b>")),
+        Role::User => (Icon::PERSON, Tone::Accent, html!("<b>User</b>{}", emotion)),
         Role::Model => (Icon::SPARK, Tone::Plain, html!("<b>Model</b>")),
         Role::Operator => (Icon::LIST, Tone::Plain, html!("<b>Instructions</b>{}", ui::gist(&text))),
     };

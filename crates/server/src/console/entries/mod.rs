@@ -2,12 +2,14 @@
 
 mod basic;
 mod decision;
+mod governor;
 
 pub(super) use decision::reasons;
+pub(super) use governor::plot as governor_plot;
 
 use crate::ui::{self, Html, Icon, TimeStyle, Tone, html};
 use askama::Template;
-use kernel::{Answered, Conversation, Decision, Event, Finished, Forked, Halt, Message, Usage};
+use kernel::{Answered, Conversation, Decision, Event, Finished, Forked, Governing, Halt, Message, Steered, Usage};
 use runtime::operator::{Moment, Timeline};
 
 /// An event with more text than this is shown only on a page of its own.
@@ -22,6 +24,8 @@ const RENDERERS: &[(&str, Renderer)] = &[
     (Answered::KIND, basic::answer),
     (Usage::KIND, basic::usage),
     (Forked::KIND, basic::fork),
+    (Steered::KIND, governor::steered),
+    (Governing::KIND, governor::governing),
 ];
 
 pub(super) struct Entry {
