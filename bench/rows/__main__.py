@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import audit, gateway
+from bench.rows import audit, console, gateway
 
 
 def in_process(row: str) -> None:
@@ -18,6 +18,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "vm": partial(in_process, "vm"),
     "gateway": gateway.run,
     "audit": audit.run,
+    "console": console.run,
 }
 
 

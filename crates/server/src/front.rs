@@ -1,5 +1,4 @@
-//! What every request passes first: the Host and Origin checks, then a timer. It is on the gateway's hot path, so it
-//! allocates nothing of its own.
+//! What every request passes first: the Host and Origin checks, then a timer.
 
 use crate::app::App;
 use crate::failure::Failure;

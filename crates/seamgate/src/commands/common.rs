@@ -105,7 +105,7 @@ pub(super) fn parse_time(text: &str) -> Result<kernel::Millis> {
 /// Reads `500ms`, `90s`, `24h`, `7d` or `1h30m`.
 pub(super) fn parse_duration(text: &str) -> Result<std::time::Duration> {
     let span = text.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-    span.and_then(TryInto::try_into).or_else(|_| bail!("expected a duration such as 90s, 24h or 7d"))
+    span.and_then(TryInto::try_into).or_else(|_| bail!("expected a time such as 500ms, 90s, 24h or 7d"))
 }
 
 /// Resolves on Ctrl-C or, where there is one, SIGTERM. Call it early: the signals are caught from then on.

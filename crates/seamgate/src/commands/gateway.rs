@@ -1,5 +1,6 @@
 //! The options of `seamgate serve` that concern the model gateway.
 
+use super::common::parse_duration;
 use anyhow::{Context, Result};
 use server::gateway::{Origin, Settings};
 use std::time::Duration;
@@ -57,8 +58,5 @@ impl GatewayArgs {
 }
 
 fn duration(text: &str) -> Result<Duration> {
-    let duration = text.parse::<jiff::SignedDuration>().ok().filter(|duration| duration.as_hours() <= 24);
-    duration
-        .and_then(|duration| duration.try_into().ok())
-        .context("expected a time such as 500ms, 30s or 5m, up to 24h")
+    Some(parse_duration(text)?).filter(|time| *time <= Duration::from_hours(24)).context("the most is 24h")
 }

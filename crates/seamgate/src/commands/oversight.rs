@@ -19,7 +19,7 @@ pub(super) struct Oversight {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     viewer: Vec<String>,
     /// How long after a hold its ticket can be answered and used
-    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = ticket_lifetime)]
+    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = ticket_lifetime)]
     ticket_lifetime: Duration,
     /// Where people open the console, if a proxy stands in front
     #[arg(long, value_name = "URL", value_parser = origin)]

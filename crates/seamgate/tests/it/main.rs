@@ -12,6 +12,7 @@ mod decide;
 mod gateway;
 mod operator_api;
 mod overseeing;
+mod overseen_gateway;
 mod provider;
 mod settings;
 mod stops;

@@ -2,11 +2,13 @@
 
 mod basic;
 mod decision;
+mod gateway;
 mod governor;
 
 pub(super) use decision::reasons;
 pub(super) use governor::plot as governor_plot;
 
+use crate::gateway::{Exchanged, Noted, Offered};
 use crate::ui::{self, Html, Icon, TimeStyle, Tone, html};
 use askama::Template;
 use kernel::{Answered, Conversation, Decision, Event, Finished, Forked, Governing, Halt, Message, Steered, Usage};
@@ -26,6 +28,9 @@ const RENDERERS: &[(&str, Renderer)] = &[
     (Forked::KIND, basic::fork),
     (Steered::KIND, governor::steered),
     (Governing::KIND, governor::governing),
+    (Exchanged::KIND, gateway::exchange),
+    (Noted::KIND, gateway::note),
+    (Offered::KIND, gateway::tools),
 ];
 
 pub(super) struct Entry {
