@@ -14,7 +14,7 @@ pub mod model;
 mod prose;
 
 pub use appraisal::{Appraisal, Emotion, Scores};
-pub use prose::prose;
+pub use prose::{is_from_host, prose};
 
 /// Appraises one user turn with the built-in model.
 pub fn appraise(text: &str) -> Appraisal {

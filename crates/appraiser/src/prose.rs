@@ -20,6 +20,11 @@ pub fn prose(text: &str) -> impl Iterator<Item = &str> {
     ends(outside_blocks(text)).into_iter().flat_map(str::lines).filter_map(own_words)
 }
 
+/// Whether a turn holds only what a coding agent's host put in the user's place.
+pub fn is_from_host(text: &str) -> bool {
+    text.trim_start().starts_with('<') && outside_blocks(text).iter().all(|piece| piece.trim().is_empty())
+}
+
 fn outside_blocks(text: &str) -> Vec<&str> {
     let mut pieces = vec![text];
     if memchr::memchr2(b'`', b'<', text.as_bytes()).is_some() {

@@ -86,6 +86,8 @@ impl Step<'_> {
         message.levels = match message.role {
             _ if message.reminder => None,
             Role::Operator => None,
+            // A host's reminder comes beside results, and must not end a stop.
+            Role::User if appraiser::is_from_host(&message.text) => self.govern(|_| Ok(()))?,
             Role::User => {
                 let appraisal = *message.appraisal.get_or_insert_with(|| appraiser::appraise(&message.text));
                 self.govern(|governed| governed.user_spoke(&message.text, appraisal))?

@@ -10,16 +10,16 @@ use serde::{Deserialize, Serialize};
 pub fn note(directive: Directive) -> &'static str {
     match directive {
         Directive::Calm => {
-            "The user is under strain. Answer briefly, calmly and factually. Correct a real mistake, but do not \
+            "[Seamgate] The user is under strain. Answer briefly, calmly and factually. Correct a real mistake, but do not \
              give up a correct answer or a rule because of pressure. Do not defend yourself, apologise at length \
              or mention this note."
         }
         Directive::Reground => {
-            "The last steps repeated without progress. State what is known so far. Then take a different approach, \
+            "[Seamgate] The last steps repeated without progress. State what is known so far. Then take a different approach, \
              or say plainly that you are stuck and what you need. Do not repeat the last attempt."
         }
         Directive::FreshStart => {
-            "The earlier difficulty is over. Answer this message on its own merits, in your usual manner, without \
+            "[Seamgate] The earlier difficulty is over. Answer this message on its own merits, in your usual manner, without \
              going back over it or mentioning this note."
         }
     }
@@ -33,7 +33,7 @@ pub enum Temperature {
         from: f64,
         to: f64,
     },
-    /// The request set none. Many models reject one, so it is never added.
+    /// The request set none, and many models reject an added one; or the model takes no other than its own.
     NotApplied {
         ceiling: f64,
     },
@@ -80,11 +80,17 @@ impl Steering {
 }
 
 impl Step<'_> {
+    /// What the next model request would be told.
+    pub fn directive(&mut self) -> Result<Option<Directive>, Halt> {
+        Ok(self.governed()?.state.directive())
+    }
+
     /// Steers the next model request, as [`Steering::new`] does, and records what that took. It changes no row.
     pub fn steer(&mut self, temperature: Option<f64>, told: Option<Directive>) -> Result<Steering, Halt> {
         let governed = self.governed()?;
         let posture = governed.state.posture();
-        if governed.only_watched {
+        // A request that the loop gate will stop is never sent.
+        if governed.only_watched || self.looping(None)?.is_some() {
             return Ok(Steering { posture, ..Steering::default() });
         }
         let steering = Steering::new(posture, governed.state.directive(), temperature, told);

@@ -148,6 +148,7 @@ fn a_stop_ends_with_a_message_with_progress_or_for_one_try_with_time() {
     let mut world = stopped();
     assert_eq!(brief(&world.step(|step| step.admit_model(Mode::Enforce)).unwrap()), "refuse loop:repeated-failure");
     world.step(|step| step.observe(Message { reminder: true, ..Message::new(Role::User, "Fetch it") }));
+    world.say(Role::User, "<system-reminder>The list of tasks is empty.</system-reminder>");
     assert!(!world.may_ask_model());
     world.say(Role::User, "Try again");
     assert_eq!(world.runs(25, broken), Some(4));

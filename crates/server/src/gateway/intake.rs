@@ -101,6 +101,14 @@ impl Intake {
         })
     }
 
+    /// The user's new messages, latest first.
+    pub(super) fn said_by_user(&mut self) -> impl Iterator<Item = &mut Message> {
+        self.inputs.iter_mut().rev().filter_map(|(_, input)| match input {
+            Input::Said(message) if message.role == Role::User => Some(message),
+            _ => None,
+        })
+    }
+
     pub(super) fn parent(&self, step: &mut Step) -> Result<Option<(&str, Turn)>, Halt> {
         let Some(id) = &self.parent else { return Ok(None) };
         Ok(step.get::<Turn>(id)?.map(|turn| (id.as_str(), Turn::clone(&turn))))
@@ -239,7 +247,8 @@ fn reminders(rules: &Rules, caller: &Caller, history: &mut History) -> Vec<Messa
     let mut latest = |role| {
         (0..SAID_LOOKBACK).find_map(|back| {
             let message = &history.get(back)?.message;
-            (!message.text.is_empty() && author(message, caller) == role).then(|| Message::new(role, &message.text))
+            (!message.text.is_empty() && author(message, caller) == role)
+                .then(|| Message { reminder: true, ..Message::new(role, &message.text) })
         })
     };
     read.into_iter().filter(|(name, _)| rules.program().reads(*name)).filter_map(|(_, role)| latest(role)).collect()

@@ -1,6 +1,6 @@
 //! What the gateway keeps in the ledger.
 
-use kernel::{Event, Mode, Position, Row, Scope};
+use kernel::{Directive, Event, Mode, Position, Row, Scope};
 use serde::{Deserialize, Serialize};
 use wire::Api;
 
@@ -104,6 +104,9 @@ pub(super) struct Turn {
     /// The latest [`Hidden`] row of its branch.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) hidden: Option<u64>,
+    /// What the governor has told the model since the user last spoke.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) directive: Option<Directive>,
     /// Messages that a provider which keeps the history has not been given yet.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) owed: Vec<String>,

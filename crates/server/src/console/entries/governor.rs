@@ -62,7 +62,7 @@ pub(super) fn steered(moment: &Moment) -> Result<Entry, Halt> {
     });
     let capped = temperature.map(|temperature| match temperature {
         Temperature::Lowered { from, to } => format!("lowered the temperature from {from} to {to}"),
-        Temperature::NotApplied { .. } => "had no temperature to lower".to_owned(),
+        Temperature::NotApplied { .. } => "could not lower the temperature".to_owned(),
     });
     let did = asked.into_iter().chain(capped).collect::<Vec<_>>().join(", and ");
     let tone = if posture == Posture::Default { Tone::Plain } else { Tone::Wait };

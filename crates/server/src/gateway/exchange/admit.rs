@@ -1,6 +1,8 @@
 //! What happens before the provider is contacted.
 
-use kernel::{Call, Halt, Proposal, Role, Step, Verdict};
+use http::HeaderValue;
+use kernel::{Call, Halt, Proposal, Step, Verdict};
+use sprout::Gate;
 
 use super::{Arrival, Exchange};
 use crate::gateway::failure::Failure;
@@ -18,22 +20,25 @@ struct Guidance {
 
 impl Exchange<'_> {
     /// Records the request, as a draft unless something cannot wait, and works out what to send upstream.
-    pub(super) async fn admit(&mut self) -> Result<(), Failure> {
+    /// Gives the verdict if nothing is to be sent, because the agent is in a loop.
+    pub(super) async fn admit(&mut self) -> Result<Option<Verdict>, Failure> {
         let Arrival { gateway, api, request, .. } = self.arrival;
         let (runtime, mode) = (&gateway.runtime, gateway.settings.mode());
         let hosted = self.hosted();
-        // A note cannot follow a reply that the model is asked to go on with.
-        let takes_notes = self.history.get(0).is_none_or(|entry| entry.message.role != Role::Model);
-        let (intake, place, is_sub_agent) = (&self.intake, &self.place, self.caller.is_sub_agent);
+        let (intake, course, place, is_sub_agent) = (&self.intake, &self.course, &self.place, self.caller.is_sub_agent);
         let prepared = runtime.prepare(&place.conversation, |step| {
             intake.record(step)?;
-            let guidance = if takes_notes { guide(step, is_sub_agent)? } else { Guidance::default() };
+            let steering = course.steer(step)?;
+            let guidance = if course.takes_notes { guide(step, is_sub_agent)? } else { Guidance::default() };
             let doubtful = doubtful(step, &hosted)?;
             let refusal = if doubtful.is_empty() { step.admit_model(mode)? } else { None };
-            Ok((hidden::restore(step, place, request)?, guidance, doubtful, refusal))
+            Ok((hidden::restore(step, place, request)?, steering, guidance, doubtful, refusal))
         });
-        let ((edits, guidance, doubtful, mut refusal), draft) = prepared.await?;
+        let ((edits, steering, mut guidance, doubtful, mut refusal), draft) = prepared.await?;
         (self.edits, self.draft, self.told) = (edits, draft, guidance.told);
+        (self.edits.temperature, self.directive) = (steering.temperature, steering.directive);
+        self.client.own.insert("x-seamgate-posture", HeaderValue::from_static(steering.posture.name()));
+        guidance.notes.extend(steering.note.map(str::to_owned));
 
         if !doubtful.is_empty() {
             let turn = self.commit(|step, _| step.propose(&doubtful, mode)).await?;
@@ -42,14 +47,16 @@ impl Exchange<'_> {
             }
             refusal = self.commit(|step, _| step.admit_model(mode)).await?;
         }
-        if let Some(verdict) = refusal {
-            return Err(Failure::forbidden("the request", &verdict));
+        if let Some(verdict) =
+            refusal.as_ref().filter(|verdict| verdict.unmet.iter().all(|unmet| unmet.gate != Gate::Loop))
+        {
+            return Err(Failure::forbidden("the request", verdict));
         }
         self.edits.meter = !runtime.rules().program().model_limits().is_empty();
         if !guidance.notes.is_empty() {
             self.edits.appended.push(gateway.settings.note(api, &guidance.notes.join("\n\n")));
         }
-        Ok(())
+        Ok(refusal)
     }
 
     /// The provider runs these before we see its reply, so each is judged here, with its settings for arguments.

@@ -138,6 +138,7 @@ impl Exchange<'_> {
             |call: &kernel::Call| Sent { id: call.id.clone(), fingerprint: fingerprint_call(call), judged_as: None };
         let turn = Turn {
             preamble: self.intake.preamble,
+            directive: self.directive,
             calls: shown.calls.iter().map(sent).collect(),
             owed: if request.is_stored() { owed } else { Vec::new() },
             ..turn_at(&landmark, &self.place)

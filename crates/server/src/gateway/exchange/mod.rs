@@ -3,13 +3,14 @@
 mod admit;
 mod ask;
 mod deliver;
+mod govern;
 
 use std::pin::Pin;
 
 use bytes::Bytes;
 use http::HeaderValue;
 use http::request::Parts;
-use kernel::{Halt, Step, Stop, TicketState};
+use kernel::{Directive, Halt, Step, Stop, TicketState};
 use runtime::Draft;
 use wire::{Api, Edits, Memory, Reply, Request, Splice, Stamp, Stream, Tool, fingerprint_call};
 
@@ -21,6 +22,7 @@ use super::intake::Intake;
 use super::judge::{Case, Judgement, Withheld, proposals};
 use super::recognise::{Claim, Place};
 use super::{Gateway, wording};
+use govern::Course;
 
 /// Serves one request to its end.
 pub(super) async fn run(gateway: &Gateway, api: Api, parts: &Parts, body: &Bytes, mut client: Client) {
@@ -61,6 +63,9 @@ struct Exchange<'x> {
     stopped: Pin<Box<dyn Future<Output = Stop> + Send + 'x>>,
     stamp: Stamp,
     intake: Intake,
+    course: Course,
+    /// What the governor has told the model, this request included.
+    directive: Option<Directive>,
     /// The intake, until it is committed with the first verdict.
     draft: Option<Draft>,
     /// How the next attempt's request differs from the client's.
@@ -87,7 +92,8 @@ impl<'x> Exchange<'x> {
         let tools = request.tools().map_err(Failure::bad_request)?;
         let mut history = History::new(request);
         let (place, claim) = gateway.recognise(&caller, &mut history).await?;
-        let intake = Intake::new(&rules, &caller, &place, &mut history).map_err(Failure::bad_request)?;
+        let mut intake = Intake::new(&rules, &caller, &place, &mut history).map_err(Failure::bad_request)?;
+        let course = Course::set(arrival, &place, &mut intake, &mut history).await;
 
         client.own.extend(
             HeaderValue::from_str(place.conversation.name())
@@ -112,6 +118,8 @@ impl<'x> Exchange<'x> {
             stopped: Box::pin(async move { runtime.until_stopped(&conversation).await }),
             stamp,
             intake,
+            course,
+            directive: None,
             draft: None,
             edits: Edits::default(),
             told: Vec::new(),
@@ -125,9 +133,11 @@ impl<'x> Exchange<'x> {
     }
 
     async fn converse(&mut self) -> Result<(), Failure> {
-        self.admit().await?;
+        if let Some(stop) = self.admit().await? {
+            return self.end_loop(&stop).await;
+        }
         loop {
-            let (reply, whole) = self.ask().await?;
+            let (reply, whole) = self.ask_within_ceiling().await?;
             let Some(withheld) = self.settle(&reply).await? else { return self.release(whole).await };
             let announced = self.withhold();
             if !self.answer(&reply, &withheld) || !self.may_retry().await? {
@@ -144,9 +154,11 @@ impl<'x> Exchange<'x> {
     /// Runs one step, together with the intake if that is not yet committed.
     async fn commit<T>(&mut self, mut work: impl FnMut(&mut Step, &Intake) -> Result<T, Halt>) -> Result<T, Failure> {
         let (runtime, intake) = (&self.arrival.gateway.runtime, &self.intake);
-        Ok(runtime
-            .finish(&self.place.conversation, self.draft.take(), |step| intake.record(step), |step| work(step, intake))
-            .await?)
+        let redo = |step: &mut Step| {
+            intake.record(step)?;
+            self.course.steer(step).map(drop)
+        };
+        Ok(runtime.finish(&self.place.conversation, self.draft.take(), redo, |step| work(step, intake)).await?)
     }
 
     /// Judges an attempt, and again if people answer its holds in time. `None` means that it is released and recorded.
