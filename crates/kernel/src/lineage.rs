@@ -45,6 +45,11 @@ impl Position {
     pub fn seq(&self) -> u64 {
         self.seq
     }
+
+    /// Whether an event lies on the way to this point.
+    pub fn includes(&self, seq: u64) -> bool {
+        seq <= self.seq && !self.gaps.hide(seq)
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

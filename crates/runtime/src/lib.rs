@@ -6,6 +6,7 @@ mod cache;
 mod deploy;
 mod direct;
 mod error;
+pub mod evidence;
 mod http;
 mod locks;
 pub mod model;

@@ -3,6 +3,7 @@
 mod app;
 mod console;
 mod decide;
+pub mod evidence;
 mod failure;
 mod front;
 pub mod gateway;

@@ -3,26 +3,39 @@
 mod appraise;
 mod appraiser_args;
 mod approvals;
+mod archive;
 mod audit;
+mod backtest;
 mod check;
+mod checkpoint;
 mod common;
 mod completions;
 mod config;
+mod diverge;
 mod effects;
 mod endpoint;
+mod erase;
+mod explain;
 mod files;
 mod gateway;
 mod init;
+mod keeping;
 mod logs;
+mod model_args;
 mod oversight;
+mod replay;
+mod report;
+mod retention;
 mod serve;
+mod space;
 mod stop;
 mod test;
+mod verify;
 
 use crate::terminal::Plain;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use common::Status;
+use common::{LedgerArg, Status};
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
@@ -61,6 +74,34 @@ enum Command {
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
     Serve(Box<serve::Args>),
+    /// Show why a verdict fell
+    Explain(explain::Args),
+    /// Check the ledger's chains, bodies and signed checkpoints
+    Verify(verify::Args),
+    /// Recompute every verdict and all derived state, and report any difference
+    Replay(LedgerArg),
+    /// Judge stored traffic by other rules
+    Backtest(backtest::Args),
+    /// Send recorded requests to another model or prompt, and see where the answers part
+    Diverge(diverge::Args),
+    /// Write a page on reliability over time, repairs and tokens
+    Report(report::Args),
+    /// Sign the ledger as it stands, and export checkpoints
+    Checkpoint(checkpoint::Args),
+    /// Show the ledger's size, the room left, and what is not yet signed
+    Status(LedgerArg),
+    /// Copy the ledger to a SQLite file while it is in use
+    Backup(archive::Args),
+    /// Write the ledger as JSON Lines
+    Export(archive::Args),
+    /// Load an export into an empty ledger
+    Import(archive::Args),
+    /// Remove conversations' text for good
+    Erase(erase::Args),
+    /// Remove what is older than you keep
+    Retention(retention::Args),
+    /// Rewrite the ledger, to return free space to the disk
+    Compact(LedgerArg),
     /// List and answer held calls
     #[command(subcommand)]
     Approvals(approvals::Args),
@@ -81,6 +122,20 @@ impl Command {
             Self::Audit(args) => audit::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,
             Self::Serve(args) => serve::run(*args, json).await,
+            Self::Explain(args) => explain::run(args, json).await,
+            Self::Verify(args) => verify::run(args, json).await,
+            Self::Replay(ledger) => replay::run(ledger, json).await,
+            Self::Backtest(args) => backtest::run(args, json).await,
+            Self::Diverge(args) => diverge::run(args, json).await,
+            Self::Report(args) => report::run(args, json).await,
+            Self::Checkpoint(args) => checkpoint::run(args, json).await,
+            Self::Status(ledger) => space::status(ledger, json).await,
+            Self::Backup(args) => archive::backup(args, json).await,
+            Self::Export(args) => archive::export(args, json).await,
+            Self::Import(args) => archive::import(args, json).await,
+            Self::Erase(args) => erase::run(args, json).await,
+            Self::Retention(args) => retention::run(args, json).await,
+            Self::Compact(ledger) => space::compact(ledger, json).await,
             Self::Approvals(args) => approvals::run(args, json).await,
             Self::Stop(args) => stop::stop(args, json).await,
             Self::Resume(args) => stop::resume(args, json).await,

@@ -2,6 +2,7 @@
 
 use super::common::{LedgerArg, Status, interrupted, os_user, program};
 use super::gateway::GatewayArgs;
+use super::keeping::UpkeepArgs;
 use super::logs::LogArgs;
 use super::oversight::Oversight;
 use crate::terminal::print_json;
@@ -28,6 +29,8 @@ pub(super) struct Args {
     #[command(flatten)]
     oversight: Oversight,
     #[command(flatten)]
+    upkeep: UpkeepArgs,
+    #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
     gateway: GatewayArgs,
@@ -46,6 +49,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let runtime = args.oversight.apply(&args.ledger.create().await?);
     let tokens = Tokens::find(|name| args.ledger.beside(name))?;
     let access = args.oversight.access(&tokens, &args.ledger)?;
+    let upkeep = args.upkeep.upkeep(&args.ledger, &runtime)?;
     runtime.deploy(&name, program, &os_user()).await?;
 
     let gateway =
@@ -61,7 +65,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         closing.cancel();
     });
     announce(&listener, &app, json)?;
-    server::serve(listener, app).await;
+    upkeep.during(server::serve(listener, app)).await;
     last_spans.await;
     runtime.ledger().close().await?;
     Ok(Status::Fine)

@@ -74,6 +74,19 @@ impl Project {
         Ran { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 
+    /// Checks that the ledger verifies, and that every decision in it is recomputed alike. Gives replay's report.
+    pub(crate) fn assert_replays(&self) -> Value {
+        let (verified, replayed) = (self.run(&["verify"]), self.run(&["replay", "--json"]));
+        assert_eq!(verified.status, 0, "{}{}", verified.out, verified.err);
+        assert!(replayed.status == 0 && replayed.json()["unverifiable"] == 0, "{:#}", replayed.json());
+        replayed.json()
+    }
+
+    /// Changes a ledger's file behind its back.
+    pub(crate) fn tamper(&self, ledger: &str, sql: &str) {
+        rusqlite::Connection::open(self.path(ledger)).unwrap().execute_batch(sql).unwrap();
+    }
+
     /// Serves `rules.sprout` on a free port.
     pub(crate) fn serve(&self, arguments: &[&str]) -> Server {
         self.start(self.command(&[&["serve", "rules.sprout", "--json", "--listen", "127.0.0.1:0"], arguments].concat()))

@@ -4,6 +4,7 @@ use super::Entry;
 use crate::ui::{self, Html, Icon, Tone, html};
 use askama::Template;
 use kernel::{Halt, Mode, Ruling, Saw, Subject};
+use runtime::evidence::event_id;
 use runtime::operator::{Judged, Moment};
 use sprout::Unmet;
 
@@ -21,6 +22,10 @@ pub(super) fn decision(moment: &Moment) -> Result<Entry, Halt> {
         .ticket
         .as_ref()
         .map(|ticket| html!(r#"<p><a href="/console/approvals/{}">Open the ticket</a></p>"#, ticket));
+    let why = ui::link(
+        &ui::url("/console/evidence/explain", &[("id", &event_id(&call.conversation, call.event))]),
+        "Explain",
+    );
     Ok(Entry {
         icon: match call.verdict {
             Ruling::Allow => Icon::CHECK,
@@ -29,7 +34,13 @@ pub(super) fn decision(moment: &Moment) -> Result<Entry, Halt> {
         },
         tone: Tone::of(call.verdict),
         title: html!("{}{}{}", name, marks(moment, call), gist),
-        body: html!(r#"<div class="inset">{}{}{}</div>"#, arguments, reasons(call, |_| Html::default()), ticket),
+        body: html!(
+            r#"<div class="inset">{}{}{}<p>{}</p></div>"#,
+            arguments,
+            reasons(call, |_| Html::default()),
+            ticket,
+            why
+        ),
         folded: allowed,
     })
 }

@@ -3,6 +3,7 @@
 mod approvals;
 mod conversations;
 mod decisions;
+mod evidence;
 mod overview;
 mod rules;
 mod stop;
@@ -24,5 +25,12 @@ pub(super) struct Section {
     pub(super) routes: fn() -> Routes,
 }
 
-pub(super) const SECTIONS: &[Section] =
-    &[overview::SECTION, approvals::SECTION, conversations::SECTION, decisions::SECTION, rules::SECTION, stop::SECTION];
+pub(super) const SECTIONS: &[Section] = &[
+    overview::SECTION,
+    approvals::SECTION,
+    conversations::SECTION,
+    decisions::SECTION,
+    rules::SECTION,
+    evidence::SECTION,
+    stop::SECTION,
+];

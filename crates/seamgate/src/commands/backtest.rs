@@ -1,0 +1,89 @@
+//! `seamgate backtest`
+
+use super::common::{LedgerArg, Status, program};
+use super::keeping::{SelectionArgs, advance, progress};
+use crate::terminal::{BOLD, DIM, Plain, count, print_json, style_of};
+use anyhow::{Result, ensure};
+use kernel::Rules;
+use runtime::evidence::{Backtest, Changed, backtest};
+use serde::Serialize;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The rules to try
+    file: PathBuf,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// List every changed verdict, not only examples
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Serialize)]
+struct Output {
+    #[serde(flatten)]
+    report: Backtest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Vec<Changed>>,
+}
+
+pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
+    let (rules, runtime) = (Rules::new(program(&args.file)?), args.ledger.existing().await?);
+    let (progress, mut changes) = (progress("events")?, args.all.then(Vec::new));
+    let page = |page, done, all| {
+        advance(&progress, done, all);
+        if let Some(changes) = &mut changes {
+            changes.extend(page);
+        }
+    };
+    let report = backtest(runtime.ledger(), &rules, &args.selection.selection(), page).await?;
+    progress.finish_and_clear();
+    ensure!(report.decisions > 0, "the ledger has no such decisions to judge");
+    let output = Output { report, changes };
+    if json {
+        print_json(&output)?;
+    } else {
+        describe(&mut anstream::stdout().lock(), &output)?;
+    }
+    Ok(Status::fine_if(output.report.loosened == 0))
+}
+
+fn describe(out: &mut impl Write, Output { report, changes }: &Output) -> io::Result<()> {
+    let count = |number: u64, noun| count(number as usize, noun);
+    writeln!(out, "{BOLD}{} of {} would change{BOLD:#}", report.changed, count(report.decisions, "verdict"))?;
+    for (number, noun, note) in [
+        (report.loosened, "refused call", "would be allowed"),
+        (report.added_approvals, "more approval", "would be needed"),
+        (report.removed_approvals, "approval", "would no longer be asked for"),
+        (report.hypothetical, "change", "after a conversation's first, and so hypothetical"),
+        (report.unverifiable, "decision", "of erased conversations could not be judged"),
+    ] {
+        if number > 0 {
+            writeln!(out, "  {} {note}", count(number, noun))?;
+        }
+    }
+    for (name, rule) in &report.rules {
+        writeln!(out, "\n{BOLD}{}{BOLD:#}: {}", Plain(name), rule.summary())?;
+        for change in changes.as_ref().unwrap_or(&rule.examples).iter().filter(|change| change.rules.contains(name)) {
+            describe_change(out, change)?;
+        }
+    }
+    Ok(())
+}
+
+fn describe_change(out: &mut impl Write, change: &Changed) -> io::Result<()> {
+    let Changed { id, tool, arguments, before, after, unmet, hypothetical, .. } = change;
+    let (style, mark) = (style_of(*after), if *hypothetical { ", hypothetical" } else { "" });
+    writeln!(
+        out,
+        "  {DIM}{}{mark}:{DIM:#} {before} to {style}{after}{style:#} {:.60} {:.100}",
+        Plain(id),
+        Plain(tool),
+        Plain(arguments)
+    )?;
+    unmet.iter().try_for_each(|unmet| writeln!(out, "    {:.200}", Plain(&unmet.message)))
+}
