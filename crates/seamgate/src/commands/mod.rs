@@ -15,6 +15,7 @@ mod diverge;
 mod effects;
 mod endpoint;
 mod erase;
+mod eval;
 mod explain;
 mod files;
 mod gateway;
@@ -70,6 +71,8 @@ enum Command {
     Audit(audit::Args),
     /// Show what the governor makes of each turn of a user's
     Appraise(appraise::Args),
+    /// Measure what the governor does to a model
+    Eval(eval::Args),
     /// List and settle effects whose outcome is unknown
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
@@ -118,6 +121,7 @@ impl Command {
             Self::Completions(args) => completions::run(args),
             Self::Test(args) => test::run(args, json),
             Self::Check(args) => check::run(args, json),
+            Self::Eval(args) => eval::run(args, json).await,
             Self::Appraise(args) => appraise::run(args, json).await,
             Self::Audit(args) => audit::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,

@@ -1,5 +1,6 @@
 //! `seamgate serve`
 
+use super::appraiser_args::AppraiserArgs;
 use super::common::{LedgerArg, Status, interrupted, os_user, program};
 use super::gateway::GatewayArgs;
 use super::keeping::UpkeepArgs;
@@ -7,7 +8,7 @@ use super::logs::LogArgs;
 use super::oversight::Oversight;
 use crate::terminal::print_json;
 use anyhow::{Context, Result};
-use runtime::deployment_name;
+use runtime::{Governor, deployment_name};
 use serde_json::json;
 use server::gateway::Gateway;
 use server::{App, Tokens};
@@ -34,6 +35,11 @@ pub(super) struct Args {
     logs: LogArgs,
     #[command(flatten)]
     gateway: GatewayArgs,
+    /// Measure conversations, but neither steer them nor stop their loops
+    #[arg(long)]
+    no_governor: bool,
+    #[command(flatten)]
+    appraiser: AppraiserArgs,
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
@@ -44,9 +50,10 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         Some(file) => (deployment_name(file), program(file)?),
         None => ("(no rules)".to_owned(), Program::open()),
     };
+    let governor = Governor { on: !args.no_governor, appraiser: args.appraiser.load()? };
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
-    let runtime = args.oversight.apply(&args.ledger.create().await?);
+    let runtime = args.oversight.apply(&args.ledger.create().await?.with_governor(governor));
     let tokens = Tokens::find(|name| args.ledger.beside(name))?;
     let access = args.oversight.access(&tokens, &args.ledger)?;
     let upkeep = args.upkeep.upkeep(&args.ledger, &runtime)?;

@@ -11,6 +11,7 @@ mod console;
 mod decide;
 mod evidence;
 mod gateway;
+mod governor;
 mod keeping;
 mod measuring;
 mod operator_api;

@@ -1,0 +1,5 @@
+//! The evaluation, with scripted generators and judges.
+#![cfg(test)]
+
+mod runs;
+mod statistics;
