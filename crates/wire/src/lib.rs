@@ -5,6 +5,7 @@ mod error;
 pub mod hooks;
 mod json;
 mod message;
+pub mod question;
 mod reply;
 mod request;
 mod sse;
