@@ -47,7 +47,7 @@ pub struct Bound {
     /// An index into the program's values, limits or handlers.
     pub index: usize,
     /// For each of the rule's parameters, the tool's slot. One past the tool's slots reads as `none`.
-    pub(crate) slots: SmallVec<[u8; 16]>,
+    pub(crate) slots: SmallVec<u8, 16>,
 }
 
 #[derive(Debug, Clone)]
@@ -77,7 +77,7 @@ pub struct Tool {
 /// A call's arguments, in the order of its tool's parameters.
 #[derive(Debug, Clone, Default)]
 pub struct Arguments {
-    slots: SmallVec<[Value; 4]>,
+    slots: SmallVec<Value, 4>,
     whole: Option<Box<(String, OnceLock<Value>)>>,
 }
 
@@ -139,7 +139,7 @@ impl Tool {
         Ok(arguments)
     }
 
-    fn read(&self, json: &str, slots: &mut SmallVec<[Value; 4]>, problems: &mut Vec<Unmet>) -> Result<(), DecodeError> {
+    fn read(&self, json: &str, slots: &mut SmallVec<Value, 4>, problems: &mut Vec<Unmet>) -> Result<(), DecodeError> {
         let mut reader = Reader::new(json, MAX_DEPTH);
         if reader.peek() != b'{' {
             let actual = reader.describe()?;

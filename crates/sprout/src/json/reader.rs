@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
 /// The keys that an object has shown so far.
 #[derive(Default)]
 pub(crate) struct Keys<'a> {
-    first: SmallVec<[Cow<'a, str>; 8]>,
+    first: SmallVec<Cow<'a, str>, 8>,
     rest: BTreeSet<Cow<'a, str>>,
 }
 

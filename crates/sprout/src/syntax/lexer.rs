@@ -134,7 +134,7 @@ fn text(lexer: &mut Lexer<Kind>) -> bool {
 
 /// Where on this line `closer` ends the text or `{…}` that `rest` is inside. Each can hold the other.
 pub(super) fn closing(rest: &str, closer: u8) -> Option<usize> {
-    let mut awaited = smallvec::SmallVec::<[u8; 8]>::from_slice(&[closer]);
+    let mut awaited = smallvec::SmallVec::<u8, 8>::from([closer]);
     let mut bytes = rest.bytes().enumerate().take_while(|(_, byte)| *byte != b'\n');
     while let Some((at, byte)) = bytes.next() {
         match byte {
