@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,11 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}');
         let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
         Self { name: name.to_owned(), text }
+    }
+
+    /// Whether it is a module that ships with the language, such as `std/shell`.
+    pub fn is_standard(&self) -> bool {
+        self.name.starts_with("std/") && !self.name.contains('.')
     }
 }
 
@@ -77,31 +83,38 @@ impl Span {
     }
 }
 
-/// The files that spans point into.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Files {
-    pub(crate) sources: Vec<Source>,
-    line_starts: Vec<Vec<u32>>,
+#[derive(Debug)]
+pub(crate) struct File {
+    pub(crate) source: Source,
+    line_starts: Vec<u32>,
 }
 
+/// The files that spans point into.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Files(Vec<Arc<File>>);
+
 impl Files {
-    pub(crate) fn add(&mut self, source: Source) -> u32 {
+    pub(crate) fn add(&mut self, source: Source) -> (u32, Arc<File>) {
         let breaks = memchr::memchr_iter(b'\n', source.text.as_bytes()).map(|at| at as u32 + 1);
-        self.line_starts.push(std::iter::once(0).chain(breaks).collect());
-        self.sources.push(source);
-        self.sources.len() as u32 - 1
+        let file = Arc::new(File { line_starts: std::iter::once(0).chain(breaks).collect(), source });
+        self.0.push(file.clone());
+        (self.0.len() as u32 - 1, file)
+    }
+
+    pub(crate) fn source(&self, span: Span) -> &Source {
+        &self.0[span.file as usize].source
     }
 
     pub(crate) fn text(&self, span: Span) -> &str {
-        &self.sources[span.file as usize].text[span.range()]
+        &self.source(span).text[span.range()]
     }
 
     pub(crate) fn place(&self, span: Span) -> Place {
-        let starts = &self.line_starts[span.file as usize];
+        let starts = &self.0[span.file as usize].line_starts;
         let line = starts.partition_point(|&start| start <= span.start);
         let before = self.text(Span { start: starts[line - 1], end: span.start, ..span });
         Place {
-            file: self.sources[span.file as usize].name.clone(),
+            file: self.source(span).name.clone(),
             line: line as u32,
             column: before.chars().count() as u32 + 1,
             length: span.end - span.start,

@@ -60,6 +60,8 @@ pub struct Tool {
     pub open: bool,
     pub returns: Type,
     pub polarity: Polarity,
+    /// Whether Seamgate runs it itself, as it does the store's tools. Its result is always JSON.
+    pub hosted: bool,
     pub atomic: bool,
     pub idempotent: bool,
     pub polls: bool,
@@ -106,6 +108,7 @@ impl Tool {
             open: false,
             returns,
             polarity,
+            hosted: false,
             atomic: false,
             idempotent: false,
             polls: false,

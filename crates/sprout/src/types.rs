@@ -36,12 +36,14 @@ pub struct RecordType {
     pub name: String,
     pub fields: Vec<(String, Type)>,
     depth: usize,
+    size: usize,
+    is_declared: bool,
 }
 
-/// A program has one record of each name.
+/// A program declares one record of each name, which may hide a built-in one.
 impl PartialEq for RecordType {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        self.name == other.name && self.is_declared == other.is_declared
     }
 }
 
@@ -63,6 +65,12 @@ pub(crate) enum Scalar {
 /// An element of `turn`.
 pub(crate) static CALL: LazyLock<Type> =
     LazyLock::new(|| Type::record("Call", vec![("tool".into(), Type::Str), ("arguments".into(), Type::Json)]));
+
+/// What `task( … )` gives.
+pub(crate) static TASK: LazyLock<Type> = LazyLock::new(|| {
+    let fields = [("verb", Type::Str), ("arguments", Type::Str), ("enacted", Type::Bool)];
+    Type::record("Task", fields.map(|(name, ty)| (name.to_owned(), ty)).into())
+});
 
 /// An element of `unmet(r)`.
 pub(crate) static UNMET: LazyLock<Type> = LazyLock::new(|| {
@@ -93,13 +101,54 @@ impl Type {
         }
     }
 
+    /// `result[T]`. There is one way to be refused, so results do not nest.
     pub fn result(inner: Type) -> Type {
-        Type::Result(Arc::new(inner))
+        if matches!(inner, Type::Result(_)) { inner } else { Type::Result(Arc::new(inner)) }
     }
 
+    /// A record that every program knows.
     pub(crate) fn record(name: &str, fields: Vec<(String, Type)>) -> Type {
+        Self::any_record(name, fields, false)
+    }
+
+    pub(crate) fn declared_record(name: &str, fields: Vec<(String, Type)>) -> Type {
+        Self::any_record(name, fields, true)
+    }
+
+    fn any_record(name: &str, fields: Vec<(String, Type)>, is_declared: bool) -> Type {
         let depth = 1 + fields.iter().map(|(_, ty)| ty.depth()).max().unwrap_or(0);
-        Type::Record(Arc::new(RecordType { name: name.to_owned(), fields, depth }))
+        let size = 1 + fields.iter().map(|(_, ty)| ty.size()).sum::<usize>();
+        Type::Record(Arc::new(RecordType { name: name.to_owned(), fields, depth, size, is_declared }))
+    }
+
+    /// The type that the language itself calls `name[arguments]`.
+    pub(crate) fn built_in(name: &str, arguments: &[Type]) -> Option<Type> {
+        Some(match (name, arguments) {
+            ("nil", []) => Type::Nil,
+            ("bool", []) => Type::Bool,
+            ("int", []) => Type::Int,
+            ("dec", []) => Type::Dec,
+            ("str", []) => Type::Str,
+            ("time", []) => Type::Time,
+            ("span", []) => Type::Span,
+            ("json", []) => Type::Json,
+            ("code", []) => Type::Code,
+            ("list", [item]) => Type::list(item.clone()),
+            ("set", [item]) => Type::set(item.clone()),
+            ("map", [key, value]) => Type::map(key.clone(), value.clone()),
+            ("result", [inner]) => Type::result(inner.clone()),
+            _ => return None,
+        })
+    }
+
+    /// How many parts it has with every record written out.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Type::List(inner) | Type::Set(inner) | Type::Optional(inner) | Type::Result(inner) => 1 + inner.size(),
+            Type::Map(entry) => 1 + entry.0.size() + entry.1.size(),
+            Type::Record(record) => record.size,
+            _ => 1,
+        }
     }
 
     /// The key and value types of a map. A set is a map to `nil`.

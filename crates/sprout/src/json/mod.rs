@@ -4,6 +4,7 @@
 mod decode;
 pub(crate) mod number;
 mod reader;
+mod schema;
 mod write;
 
 pub(crate) use reader::{Keys, Reader};

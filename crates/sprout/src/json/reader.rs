@@ -184,7 +184,7 @@ impl<'a> Keys<'a> {
         if self.first.contains(&key) || self.rest.contains(&key) {
             return Err(DecodeError::DuplicateKey(excerpt(&key)));
         }
-        if self.first.len() < self.first.inline_size() {
+        if self.first.len() < self.first.capacity() {
             self.first.push(key);
         } else {
             self.rest.insert(key);

@@ -17,7 +17,16 @@ pub use crate::unmet::Problem;
 
 /// The text's tokens with one space between them, so that layout and comments do not count.
 pub fn spelling(text: &str) -> String {
-    let tokens = lex(text, 0);
-    let words = tokens.iter().filter(|token| token.kind != Kind::Comment).map(|token| &text[token.span.range()]);
-    words.collect::<Vec<_>>().join(" ")
+    words(text).join(" ")
+}
+
+/// The text of each token that is not a comment.
+pub(crate) fn words(text: &str) -> Vec<&str> {
+    significant(text).iter().map(|token| &text[token.span.range()]).collect()
+}
+
+pub(crate) fn significant(text: &str) -> Vec<Token> {
+    let mut tokens = lex(text, 0);
+    tokens.retain(|token| token.kind != Kind::Comment);
+    tokens
 }
