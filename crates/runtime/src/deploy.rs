@@ -5,11 +5,17 @@ use crate::runtime::Runtime;
 use crate::stored::recorded;
 use kernel::{Conversation, Deployed, Deployment, Halt, Rules};
 use sprout::Program;
+use std::sync::Arc;
 
 impl Runtime {
     /// Records `program` as the rules named `name` and judges by it from now on. Conversations carry on under it.
     /// Gives `None` if the ledger already had it in force.
-    pub async fn deploy(&self, name: &str, program: Program, by: &str) -> Result<Option<Deployment>, Error> {
+    pub async fn deploy(
+        &self,
+        name: &str,
+        program: impl Into<Arc<Program>>,
+        by: &str,
+    ) -> Result<Option<Deployment>, Error> {
         let rules = self.rules().with_program(program).deployed_as(name);
         let deployment = loop {
             let previous = match self.deployed(&rules).await? {
@@ -58,7 +64,7 @@ impl Runtime {
         Ok(())
     }
 
-    async fn deployed(&self, rules: &Rules) -> Result<Option<std::sync::Arc<Deployed>>, Error> {
+    async fn deployed(&self, rules: &Rules) -> Result<Option<Arc<Deployed>>, Error> {
         match rules.deployment() {
             Some(id) => self.shared(id).await,
             None => Ok(None),

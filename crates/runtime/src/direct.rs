@@ -1,7 +1,7 @@
 //! The door for applications that call their own model and tools: over HTTP, from Rust and from Python.
 
 use crate::{Error, Runtime};
-use kernel::{Call, Conversation, IdReused, Message, Mode, Offer, Outcome, Proposal, Role, Turn, Verdict};
+use kernel::{Call, Conversation, Halt, IdReused, Message, Mode, Offer, Outcome, Proposal, Role, Step, Turn, Verdict};
 
 const MOST_NAME_BYTES: usize = 256;
 /// Everyone who comes through this door is one caller, so a conversation can move between its forms.
@@ -47,14 +47,19 @@ impl Dialogue {
         check_name("id", &call.id)?;
         let offer = schema.map_or(Offer::Unknown, |schema| Offer::Schema(self.runtime.schema(schema)));
         let proposal = Proposal { call, offer };
-        Ok(self.runtime.transact(&self.conversation, |step| step.decide(&proposal)).await??)
+        Ok(self.governed(|step| step.decide(&proposal)).await??)
     }
 
     /// Decides calls that a model proposed together: all are released, or none. Each asking is judged and charged.
     pub async fn propose(&self, calls: impl IntoIterator<Item = Call>) -> Result<Turn, DialogueError> {
         let turn: Vec<Proposal> = calls.into_iter().map(Proposal::from).collect();
         turn.iter().try_for_each(|proposal| check_name("id", &proposal.call.id))?;
-        Ok(self.runtime.transact(&self.conversation, |step| step.propose(&turn, Mode::Enforce)).await?)
+        Ok(self.governed(|step| step.propose(&turn, Mode::Enforce)).await?)
+    }
+
+    async fn governed<T>(&self, work: impl Fn(&mut Step<'_>) -> Result<T, Halt>) -> Result<T, Error> {
+        let on = self.runtime.governor().on;
+        self.runtime.transact(&self.conversation, |step| step.set_governed(on).and_then(|()| work(step))).await
     }
 
     /// Reports how a call ended. Gives false if it was not let out, or already has its result.
@@ -65,7 +70,9 @@ impl Dialogue {
 
     /// Tells the rules what was said, which at this door they cannot otherwise know.
     pub async fn observe(&self, role: Role, text: &str) -> Result<(), DialogueError> {
-        self.runtime.transact(&self.conversation, |step| step.observe(Message::new(role, text))).await?;
+        let mut message = Message::new(role, text);
+        self.runtime.governor().appraise(&mut message).await;
+        self.runtime.transact(&self.conversation, |step| step.observe(message.clone())).await?;
         Ok(())
     }
 }

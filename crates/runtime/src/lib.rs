@@ -24,7 +24,7 @@ pub use appraising::{Appraiser, AppraiserError, Governor};
 pub use audit::{Audit, AuditSummary, Audited, RuleSummary, follow};
 pub use direct::{Dialogue, DialogueError};
 pub use error::Error;
-pub use rule_file::{LoadError, Refused, deployment_name, load_program};
+pub use rule_file::{LoadError, Refused, deployment_name, load_program, parse_program};
 pub use runtime::{Clock, Runtime, system_time};
 pub use schemas::Schemas;
 pub use stored::recorded;

@@ -47,6 +47,13 @@ pub fn load_program(path: &Path) -> Result<Program, LoadError> {
     })
 }
 
+/// Checks text that is in no file, and so can use only the standard modules.
+pub fn parse_program(text: &str) -> Result<Program, LoadError> {
+    let source = Source { name: "(text)".to_owned(), text: text.to_owned() };
+    sprout::compile(&source.name, text, &mut |_, _| Err("rules given as text cannot use a file".to_owned()))
+        .map_err(|unmet| LoadError::Refused(Refused { sources: vec![source.clone()], unmet, wanted: Vec::new() }))
+}
+
 /// The name under which a file's rules are deployed: its full path.
 pub fn deployment_name(path: &Path) -> String {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).to_string_lossy().into_owned()

@@ -9,7 +9,8 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
 use bytes::Bytes;
-use kernel::{Call, Conversation, Message, Offer, Outcome, Proposal, Role, Step, Verdict};
+use kernel::{Call, Outcome, Role, Verdict};
+use runtime::DialogueError;
 use runtime::operator::schema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -17,9 +18,6 @@ use std::sync::Arc;
 use utoipa::ToSchema;
 
 const MOST_BODY_BYTES: usize = 16 << 20;
-const MOST_NAME_BYTES: usize = 256;
-/// Everyone who holds the agent key is one caller.
-const CALLER: &str = "agent";
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
@@ -51,17 +49,10 @@ struct Decide<'b> {
 async fn decide(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Json<Verdict>, Failure> {
     let body = body?;
     let request: Decide = parse(&body)?;
-    let conversation = conversation(&request.conversation)?;
     let arguments =
         serde_json::from_str(request.arguments.get()).unwrap_or_else(|_| request.arguments.get().to_owned());
-    let proposal = Proposal {
-        call: Call::new(name("id", &request.id)?, request.tool, arguments),
-        offer: request.schema.map_or(Offer::Unknown, |schema| Offer::Schema(app.runtime.schema(schema.get()))),
-    };
-    let governed = app.runtime.governor().on;
-    let decide = |step: &mut Step<'_>| step.set_governed(governed).and_then(|()| step.decide(&proposal));
-    let verdict = app.runtime.transact(&conversation, decide).await?;
-    verdict.map(Json).map_err(|reused| Failure::new(StatusCode::CONFLICT, "id_reused", reused))
+    let (call, schema) = (Call::new(request.id, request.tool, arguments), request.schema.map(RawValue::get));
+    Ok(Json(app.runtime.dialogue(&request.conversation)?.decide_offered(call, schema).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -92,9 +83,8 @@ async fn result(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Jso
         Report { failed: true, .. } => Outcome::Failed,
         Report { .. } => Outcome::Ok,
     };
-    let (conversation, id) = (conversation(&report.conversation)?, name("id", &report.id)?);
-    let counted = app.runtime.transact(&conversation, |step| step.result(id, outcome, &report.text)).await?;
-    Ok(Json(Receipt { counted: counted.is_some() }))
+    let counted = app.runtime.dialogue(&report.conversation)?.result(&report.id, outcome, &report.text).await?;
+    Ok(Json(Receipt { counted }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -110,9 +100,7 @@ struct Said {
 #[utoipa::path(post, path = "/v1/observe", request_body = Said, responses((status = 200, body = Receipt)))]
 async fn observe(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Json<Receipt>, Failure> {
     let said: Said = parse(&body?)?;
-    let (conversation, mut message) = (conversation(&said.conversation)?, Message::new(said.role, said.text));
-    app.runtime.governor().appraise(&mut message).await;
-    app.runtime.transact(&conversation, |step| step.observe(message.clone())).await?;
+    app.runtime.dialogue(&said.conversation)?.observe(said.role, &said.text).await?;
     Ok(Json(Receipt { counted: true }))
 }
 
@@ -121,15 +109,12 @@ pub(crate) fn parse<'b, T: Deserialize<'b>>(body: &'b [u8]) -> Result<T, Failure
         .map_err(|cause| Failure::bad_request(format!("the body is not the JSON expected: {cause}")))
 }
 
-fn conversation(given: &str) -> Result<Conversation, Failure> {
-    Ok(Conversation::new(CALLER, name("conversation", given)?))
-}
-
-fn name<'n>(field: &str, given: &'n str) -> Result<&'n str, Failure> {
-    if given.is_empty() || given.len() > MOST_NAME_BYTES || given.contains(char::is_control) {
-        return Err(Failure::bad_request(format!(
-            "`{field}` must be 1 to {MOST_NAME_BYTES} bytes, with no control characters"
-        )));
+impl From<DialogueError> for Failure {
+    fn from(error: DialogueError) -> Self {
+        match error {
+            DialogueError::Name(_) => Self::bad_request(error),
+            DialogueError::IdReused(reused) => Self::new(StatusCode::CONFLICT, "id_reused", reused),
+            DialogueError::Runtime(error) => error.into(),
+        }
     }
-    Ok(given)
 }

@@ -18,7 +18,7 @@ pub async fn keep_deployed(runtime: Runtime, file: PathBuf) {
     let mut last_seen = tried.clone();
     loop {
         sleep(LOOK_EVERY).await;
-        let seen: Texts = tried.iter().map(|(path, _)| (path.clone(), fs::read_to_string(path).ok())).collect();
+        let seen: Texts = tried.iter().map(|(path, _)| (path.clone(), read(path))).collect();
         // Half a file may well check, and lack its last rules, so a change must stand still before it counts.
         if seen != tried && seen == last_seen {
             tried = deploy(&runtime, &file, &seen).await.unwrap_or(tried);
@@ -37,7 +37,7 @@ async fn deploy(runtime: &Runtime, file: &Path, seen: &Texts) -> Option<Texts> {
             if let LoadError::Refused(refused) = error {
                 let unwatched = |path: &PathBuf| seen.iter().all(|(known, _)| known != path);
                 let wanted = refused.wanted.into_iter().filter(unwatched);
-                watched.extend(wanted.map(|path| (path.clone(), fs::read_to_string(path).ok())));
+                watched.extend(wanted.map(|path| (path.clone(), read(path))));
             }
             return Some(watched);
         }
@@ -60,4 +60,9 @@ async fn deploy(runtime: &Runtime, file: &Path, seen: &Texts) -> Option<Texts> {
 fn texts(file: &Path, sources: &[Source]) -> Texts {
     let on_disk = sources.iter().map(|source| (file.with_file_name(&source.name), Some(source.text.clone())));
     on_disk.filter(|(path, _)| path.exists()).collect()
+}
+
+/// The text as a program would hold it, whatever its line ends.
+fn read(path: &Path) -> Option<String> {
+    fs::read_to_string(path).ok().map(|text| Source::cleaned("", &text).text)
 }

@@ -16,7 +16,7 @@ pub struct Source {
 
 impl Source {
     /// Drops a byte-order mark and carriage returns, so that the way a file was saved changes no hash.
-    pub(crate) fn cleaned(name: &str, text: &str) -> Self {
+    pub fn cleaned(name: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
         Self { name: name.to_owned(), text }

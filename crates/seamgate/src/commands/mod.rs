@@ -12,6 +12,7 @@ mod common;
 mod completions;
 mod config;
 mod diverge;
+mod draft;
 mod effects;
 mod endpoint;
 mod erase;
@@ -61,6 +62,8 @@ struct Cli {
 enum Command {
     /// Draft a rule file from tool definitions, transcripts, an MCP server or a ledger
     Init(init::Args),
+    /// Have a model turn a written policy into rules, for you to review
+    Draft(draft::Args),
     /// Print a script that completes commands in your shell
     Completions(completions::Args),
     /// Play the scenarios written beside the rules
@@ -118,6 +121,7 @@ impl Command {
     async fn run(self, json: bool) -> anyhow::Result<Status> {
         match self {
             Self::Init(args) => init::run(args, json).await,
+            Self::Draft(args) => draft::run(args, json).await,
             Self::Completions(args) => completions::run(args),
             Self::Test(args) => test::run(args, json),
             Self::Check(args) => check::run(args, json),
