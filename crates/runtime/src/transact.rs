@@ -100,6 +100,10 @@ impl Runtime {
         for _ in 0..MOST_CONFLICTS {
             let (answer, change, rules) = attempt.step(draft.take().as_ref(), &mut work).await?;
             if ending == Ending::Draft && !change.urgent {
+                // A model is asked on this answer, so it must know of a stop or an approval made by another process.
+                if !attempt.reread(&change.rows).await? {
+                    continue;
+                }
                 return Ok((answer, Some(Draft { change, base: attempt.loaded.seq(), rules })));
             }
             self.row_locks().cover(&change.rows, &mut held).await;
@@ -212,11 +216,17 @@ impl Attempt<'_> {
     /// Reads the head and the shared rows again. Gives true if none had moved.
     async fn refresh(&mut self, rows: &Touched) -> Result<bool, Error> {
         let (ledger, stream) = (self.runtime.ledger(), self.conversation.stream());
-        let mut unmoved = ledger.head(stream).await?.map_or(0, |head| head.seq()) == self.loaded.seq();
+        let unmoved = ledger.head(stream).await?.map_or(0, |head| head.seq()) == self.loaded.seq();
         if !unmoved {
             *self.loaded = Loaded::read(ledger, stream).await?;
             self.history = None;
         }
+        Ok(self.reread(rows).await? && unmoved)
+    }
+
+    /// Reads the shared rows again. Gives true if none had moved.
+    async fn reread(&mut self, rows: &Touched) -> Result<bool, Error> {
+        let mut unmoved = true;
         for (key, read) in &rows.reads {
             let row = self.runtime.fetch_shared(key).await?;
             unmoved &= row.version == *read;

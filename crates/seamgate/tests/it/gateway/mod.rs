@@ -6,6 +6,7 @@ mod clients;
 mod conversations;
 mod durability;
 mod hidden;
+mod holds;
 mod local_model;
 mod routes;
 mod scenarios;
