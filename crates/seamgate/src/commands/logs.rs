@@ -29,7 +29,9 @@ impl LogArgs {
             |part: &str| part.contains('=') || part.trim().parse::<tracing::level_filters::LevelFilter>().is_ok();
         let filter = EnvFilter::try_new(&self.log).ok().filter(|_| self.log.split(',').all(is_level));
         let filter = filter.with_context(|| format!("--log takes error, warn, info or debug, not {:?}", self.log))?;
-        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+        // Reporting that the log cannot be written, as on a full disk, would panic.
+        let log =
+            tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
         // A program that embeds the command may have a log of its own.
         let _already_started = match self.log_format {
             Format::Text => log.with_ansi(stderr_has_colour()).try_init(),

@@ -65,12 +65,18 @@ async fn a_kill_under_load_loses_no_verdict_that_a_client_received() {
 #[tokio::test]
 async fn a_ledger_that_cannot_be_written_releases_nothing() {
     let (provider, project) = (Provider::with(fresh_reader()).await, Project::new(RULES));
+    let too_much = "x".repeat(2 << 20);
+    project.write("full.log", &too_much);
     let mut limited = Command::new("sh");
-    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 2000; exec "$@""#, "sh", env!("CARGO_BIN_EXE_seamgate")]);
+    limited.args([
+        "-c",
+        r#"trap '' XFSZ; ulimit -f 2000; exec "$@" 2>>full.log"#,
+        "sh",
+        env!("CARGO_BIN_EXE_seamgate"),
+    ]);
     limited.args(["serve", "rules.sprout", "--json", "--listen", "127.0.0.1:0", "--upstream", &provider.url]);
     limited.current_dir(project.path("")).env_clear();
     let rig = Rig { server: project.start(limited), provider };
-    let too_much = "x".repeat(2 << 20);
     for (api, streamed) in MODES {
         let heard = rig.agent(api, streamed).say(&too_much).await;
         assert!(heard.error().contains("could not record a verdict") && !heard.raw.contains("call_0"), "{}", heard.raw);
@@ -106,4 +112,17 @@ async fn two_hundred_turns_take_space_in_proportion() {
         println!("{api:?}: {early} bytes a turn over 50 turns, {overall} over 200");
         assert!(overall * 4 < early * 5 && overall < 6000, "{api:?}: {early} bytes a turn, then {overall}");
     }
+}
+
+#[tokio::test]
+async fn a_checker_that_panics_decides_and_records_nothing() {
+    let runtime = runtime::Runtime::new(ledger::Ledger::in_memory().unwrap(), kernel::Rules::open());
+    let conversation = runtime.begin("caller").unwrap();
+    let proposal = kernel::Call::new("1", "wipe", "{}").into();
+    let outcome = runtime.transact(&conversation, |step| -> Result<(), _> {
+        step.propose(std::slice::from_ref(&proposal), kernel::Mode::Enforce)?;
+        panic!("a fault in the checker")
+    });
+    assert!(matches!(outcome.await, Err(runtime::Error::Panicked)));
+    assert_eq!(runtime.ledger().position().await.unwrap(), 0);
 }
