@@ -15,6 +15,8 @@ pub enum Error {
     TooDeep,
     #[error("{0}")]
     Unsupported(&'static str),
+    #[error("a thread cannot be continued, so send the whole history")]
+    Threaded,
     #[error("the stream broke its protocol: {0}")]
     Disorder(&'static str),
     #[error("the stream ended before the reply did")]

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use http::{HeaderMap, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
+use tokio::time::timeout;
 
 use super::failure::Failure;
 use super::settings::Settings;
@@ -25,7 +26,8 @@ pub(super) enum Unreadable {
 }
 
 pub(super) async fn read_request(headers: &HeaderMap, body: Body, settings: &Settings) -> Result<Bytes, Failure> {
-    read(headers, body, settings.max_body).await.map_err(|cause| {
+    let late = |_| Failure::new(408, "request_timeout", format!("the request's body took over {:?}", settings.timeout));
+    timeout(settings.timeout, read(headers, body, settings.max_body)).await.map_err(late)?.map_err(|cause| {
         let (status, code) = match cause {
             Unreadable::TooLarge(_) => (413, "request_too_large"),
             Unreadable::Encoding => (415, "unsupported_encoding"),

@@ -22,7 +22,9 @@ impl Failure {
     }
 
     pub(super) fn bad_request(cause: wire::Error) -> Self {
-        Self::new(400, "invalid_request", format!("Seamgate cannot take this request: {cause}"))
+        // On this code Anthropic's SDK sends the whole history by itself.
+        let code = if matches!(cause, wire::Error::Threaded) { "thread_not_found" } else { "invalid_request" };
+        Self::new(400, code, format!("Seamgate cannot take this request: {cause}"))
     }
 
     pub(super) fn bad_reply(cause: wire::Error) -> Self {
@@ -62,7 +64,7 @@ impl Failure {
         let mut response = Response::new(Body::from(api.problem(&problem)));
         *response.status_mut() = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::BAD_GATEWAY);
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if problem.status < 500 {
+        if problem.status < 500 && response.status() != StatusCode::REQUEST_TIMEOUT {
             response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
         }
         response

@@ -101,3 +101,11 @@ async fn a_reply_that_cannot_be_read_is_not_passed_on() {
         assert!(heard.status == 502 && !heard.raw.contains(CANARY), "{api:?} {body}: {}", heard.raw);
     }
 }
+
+#[tokio::test]
+async fn a_body_that_never_ends_is_given_up_on() {
+    let rig = Rig::start(&["--upstream-timeout", "1s"]).await;
+    let endless = reqwest::Body::wrap_stream(futures_util::stream::pending::<std::io::Result<Vec<u8>>>());
+    let response = rig.agent(Api::Chat, false).request().body(endless).send().await.unwrap();
+    assert_eq!((response.status().as_u16(), rig.provider.asked().len()), (408, 0));
+}

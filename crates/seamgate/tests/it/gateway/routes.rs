@@ -5,6 +5,7 @@ use crate::agent::Agent;
 use crate::provider::{Provider, Say};
 use crate::support::{AGENT_KEY, Project};
 use reqwest::Method;
+use serde_json::json;
 use wire::Api;
 
 #[tokio::test]
@@ -92,4 +93,13 @@ async fn off_loopback_the_agent_key_is_needed_and_is_not_forwarded() {
         let [asked] = &provider.asked()[..] else { panic!("only one request had the key") };
         assert!(!asked.headers.contains_key("x-seamgate-key"));
     }
+}
+
+#[tokio::test]
+async fn a_client_that_continues_a_thread_is_asked_for_its_whole_history() {
+    let rig = Rig::start(&[]).await;
+    let thread = json!({"type": "continue", "previous_message_id": "msg_1"});
+    let heard = rig.agent(Api::Messages, false).field("thread", thread).say("Go on.").await;
+    assert_eq!(heard.body["error"]["details"]["error_code"], "thread_not_found");
+    assert!(rig.provider.asked().is_empty());
 }

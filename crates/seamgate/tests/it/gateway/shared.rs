@@ -5,11 +5,17 @@ use crate::agent::MODES;
 use crate::provider::{Say, read_history};
 use crate::support::shared;
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::fs::read_to_string;
 use wire::Api;
 
 fn lines(path: &str) -> Vec<Value> {
     read_to_string(shared(path)).unwrap().lines().map(|line| line.parse().unwrap()).collect()
+}
+
+/// The order of a verdict's rules means nothing.
+fn words(verdict: &str) -> BTreeSet<&str> {
+    verdict.split(' ').collect()
 }
 
 /// The verdicts up to the first turn that is withheld, on a ledger of their own.
@@ -59,7 +65,11 @@ async fn retail_verdicts_match_up_to_the_first_that_is_not_an_allow() {
         // Chat Completions, and one of the other protocols.
         let modes = [MODES[number % 2], MODES[2 + number % 4]];
         for got in futures_util::future::join_all(modes.map(|mode| play(conversation, mode))).await {
-            assert_eq!(got.get(..length), Some(&wanted[..length]), "conversation {number}");
+            let got: Vec<_> = got.iter().take(length).map(|verdict| words(verdict)).collect();
+            assert!(
+                got.iter().cloned().eq(wanted[..length].iter().map(|it| words(it))),
+                "conversation {number}: {got:?}"
+            );
         }
         compared += length;
     }

@@ -7,11 +7,11 @@ use std::borrow::Cow;
 use kernel::{Outcome, Role};
 use serde_json::{Value, json};
 
-use super::{Protocol, Setting};
+use super::Protocol;
 use crate::json::{self, Object};
 use crate::message::role;
 use crate::stream::Events;
-use crate::{Error, Memory, Message, Problem, Proposal, Reply, Request, Stamp, Tool, ToolResult, Usage};
+use crate::{Error, Message, Problem, Proposal, Reply, Request, Stamp, Tool, ToolResult, Usage};
 
 pub(super) struct Messages;
 
@@ -37,18 +37,10 @@ impl Protocol for Messages {
         Some("system")
     }
 
-    fn memory(&self, request: &Request) -> Memory {
-        let previous = request.fields.object("thread").ok().and_then(|thread| thread.text("previous_message_id"));
-        previous.map_or(Memory::Request, |id| Memory::Previous(id.into_owned()))
-    }
-
-    fn is_stored(&self, request: &Request) -> bool {
-        request.fields.has("thread")
-    }
-
-    fn continue_from(&self, id: Option<&str>) -> Option<Setting> {
-        let thread = id.map_or(json!({"type": "create"}), |id| json!({"type": "continue", "previous_message_id": id}));
-        Some(("thread", Some(thread.to_string())))
+    /// A request that continues a thread leaves out its tools, whose schemas and settings must be judged.
+    fn admit(&self, request: &Request) -> Result<(), Error> {
+        let continues = request.fields.object("thread").is_ok_and(|thread| thread.has("previous_message_id"));
+        if continues { Err(Error::Threaded) } else { Ok(()) }
     }
 
     fn tools<'r>(&self, request: &'r Request) -> Result<Vec<Tool<'r>>, Error> {
@@ -137,7 +129,9 @@ impl Protocol for Messages {
             500.. => "api_error",
             _ => "invalid_request_error",
         };
-        let own = || json!({"type": kind, "message": problem.message, "code": problem.code}).to_string();
+        let Problem { message, code, .. } = problem;
+        let own =
+            || json!({"type": kind, "message": message, "code": code, "details": {"error_code": code}}).to_string();
         format!(r#"{{"type":"error","error":{}}}"#, problem.original.clone().unwrap_or_else(own))
     }
 
