@@ -1,0 +1,1 @@
+"""A long run of mixed traffic and faults through the gateway, on loopback."""
