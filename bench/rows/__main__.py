@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import audit, console, gateway
+from bench.rows import audit, console, gateway, streaming
 
 
 def in_process(row: str) -> None:
@@ -17,6 +17,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "history": partial(in_process, "history"),
     "vm": partial(in_process, "vm"),
     "gateway": gateway.run,
+    "streaming": streaming.run,
     "audit": audit.run,
     "console": console.run,
 }
