@@ -7,6 +7,7 @@
 mod bytecode;
 mod check;
 mod code;
+mod conduct;
 mod decimal;
 mod definition;
 mod emit;
@@ -32,6 +33,7 @@ mod vm;
 pub use bytecode::Entry;
 pub use check::Proof;
 pub use code::unfenced;
+pub use conduct::{Clause, ClauseKind, Conduct, Implication, Job, Setting, SettingValue, Watch};
 pub use definition::{Definition, DefinitionKind};
 pub use fault::{Fault, FaultKind};
 pub use json::{DecodeError, canonical_json};

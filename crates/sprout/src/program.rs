@@ -39,6 +39,7 @@ pub struct Program {
     pub(crate) top_level: Option<Script>,
     pub(crate) proofs: Vec<Proof>,
     pub(crate) stage: u8,
+    pub(crate) conduct: Arc<crate::Conduct>,
     /// The operator's program, if this one holds enacted code as well.
     pub(crate) beneath: Option<Arc<Program>>,
 }

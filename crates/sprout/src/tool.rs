@@ -72,6 +72,12 @@ pub struct Tool {
     pub limits: Vec<Bound>,
     pub on_allow: Vec<Bound>,
     pub on_result: Vec<Bound>,
+    pub clauses: Vec<Bound>,
+    /// Its description, then examples of messages that ask for it.
+    pub about: Vec<String>,
+    pub(crate) domain: Option<String>,
+    /// The other party that answers it, whose claims are checked.
+    pub peer: Option<String>,
     /// Whether one of its rules reads `arguments`.
     pub(crate) keeps_text: bool,
 }
@@ -118,6 +124,10 @@ impl Tool {
             limits: Vec::new(),
             on_allow: Vec::new(),
             on_result: Vec::new(),
+            clauses: Vec::new(),
+            about: Vec::new(),
+            domain: None,
+            peer: None,
             keeps_text: false,
         }
     }

@@ -48,6 +48,7 @@ impl<'a> Checker<'a> {
         self.each_item(&items, &mut anchors, Self::relate);
         let statements = self.declare_globals(&items);
         self.each_item(&items, &mut anchors, Self::define);
+        self.relate_conduct(&items);
         self.top_level(&statements);
         self.fingerprint(&items, &anchors);
         self.program.scope.anchored.extend(anchors.into_iter().flatten());
@@ -117,6 +118,7 @@ impl<'a> Checker<'a> {
             ItemKind::Failure { params, body } => self.define_failure(params, body, item.span),
             ItemKind::Handler { on_result, subject, body } => self.define_handler(*on_result, subject, body, item.span),
             ItemKind::Rule(rule) => self.define_rule(rule, item.span),
+            ItemKind::Conduct(conduct) => self.define_conduct(conduct, item.span),
             _ => {}
         }
     }

@@ -5,6 +5,7 @@
 mod assign;
 mod body;
 mod calls;
+mod conduct;
 mod control;
 mod effects;
 mod expr;

@@ -162,7 +162,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Compares the parameters with each tool's declaration. Gives with the slots the type of `result`, if it is read.
-    fn bind_tools(
+    pub(super) fn bind_tools(
         &mut self,
         subject: &'a Subject<'a>,
         has_result: bool,
@@ -204,7 +204,7 @@ impl<'a> Checker<'a> {
         (selected.into_iter().map(|index| (index, slots(&self.program.tools[index]))).collect(), result)
     }
 
-    fn attach(
+    pub(super) fn attach(
         &mut self,
         tools: Vec<(usize, SmallVec<u8, 16>)>,
         index: usize,

@@ -97,7 +97,7 @@ impl<'a> Checker<'a> {
         selected
     }
 
-    fn tool_named(&mut self, name: &Name<'_>) -> Option<usize> {
+    pub(super) fn tool_named(&mut self, name: &Name<'_>) -> Option<usize> {
         let scope = &self.program.scope;
         let found = scope.tools.get(&*name.text).copied();
         if found.is_none() {

@@ -48,6 +48,7 @@ pub enum ItemKind<'a> {
     Rule(Box<Rule<'a>>),
     Function(Function<'a>),
     Template { name: Name<'a>, params: Vec<Typed<'a>>, body: Expr<'a> },
+    Conduct(Box<super::ConductItem<'a>>),
     Statement(Expr<'a>),
 }
 

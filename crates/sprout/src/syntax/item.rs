@@ -1,6 +1,7 @@
 //! The grammar of top-level items and types.
 
 use super::ast::*;
+use super::conduct::starts_conduct;
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use crate::source::Span;
@@ -24,7 +25,7 @@ impl<'a> Parser<'a> {
             "failure" => self.ahead(1) == Kind::OpenParen && self.ahead(3) == Kind::Colon,
             "stage" => self.ahead(1) == Kind::Number,
             "proven" => !matches!(self.ahead(1), Kind::Colon | Kind::Assign),
-            _ => false,
+            word => named && starts_conduct(word),
         }
     }
 
@@ -58,6 +59,7 @@ impl<'a> Parser<'a> {
                 let name = self.name(Kind::Name, "the template's name")?;
                 ItemKind::Template { name, params: self.params()?, body: self.body()? }
             }
+            _ if starts_conduct(keyword) => ItemKind::Conduct(Box::new(self.conduct(keyword)?)),
             _ => ItemKind::Function(self.function(keyword == "verb")?),
         })
     }
@@ -163,14 +165,14 @@ impl<'a> Parser<'a> {
         Ok(Demand::Limit { amount, cap, key, window })
     }
 
-    fn subject(&mut self) -> Parsed<Subject<'a>> {
+    pub(super) fn subject(&mut self) -> Parsed<Subject<'a>> {
         let start = self.span();
         let selectors = self.separated(Self::selector)?;
         let span = start.to(self.last_span());
         Ok(Subject { selectors, params: self.params()?, span })
     }
 
-    fn selector(&mut self) -> Parsed<Selector<'a>> {
+    pub(super) fn selector(&mut self) -> Parsed<Selector<'a>> {
         if self.eat(Kind::Star) {
             return Ok(Selector::Every);
         }

@@ -1,12 +1,14 @@
 //! Tokens and syntax trees, for the checker and for tools such as a formatter.
 
 pub mod ast;
+mod conduct;
 mod expression;
 mod item;
 mod lexer;
 mod parser;
 mod text;
 
+pub use conduct::{ConductItem, JobDecl};
 pub use lexer::{Kind, Token, lex};
 pub(crate) use parser::Parser;
 pub use parser::parse;
