@@ -143,8 +143,10 @@ impl Cycles {
             // The longest cycle has used up its failures before it comes round.
             let latest = self.seen.last_chunk::<{ MOST_FAILURES as usize }>()?;
             let all_failed = latest.iter().all(|seen| seen.is_failure() && seen.times > 0 && !seen.sibling);
-            (all_failed && latest.iter().any(|seen| seen.print.call == call))
-                .then_some(Stall::Failing { failures: MOST_FAILURES })
+            // One call that fails in a new way each time is getting somewhere.
+            let calls = latest.map(|seen| seen.print.call);
+            let all_differ = calls.iter().enumerate().all(|(at, call)| !calls[..at].contains(call));
+            (all_failed && all_differ && calls.contains(&call)).then_some(Stall::Failing { failures: MOST_FAILURES })
         })
     }
 }

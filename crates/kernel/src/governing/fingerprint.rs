@@ -45,8 +45,23 @@ const ERROR_FIELDS: [&str; 7] = [
     r#""status":"error""#,
 ];
 /// A number beside one of these counts tries or time, so its change is no progress.
-const COUNTERS: [&str; 12] =
-    ["attempt", "retry", "try", "after", "pid", "id", "ms", "s", "sec", "second", "seconds", "took"];
+const COUNTERS: [&str; 15] = [
+    "attempt",
+    "retry",
+    "try",
+    "after",
+    "pid",
+    "id",
+    "ms",
+    "s",
+    "sec",
+    "second",
+    "seconds",
+    "took",
+    "milliseconds",
+    "attempts",
+    "retries",
+];
 /// Words that arguments and errors often share by chance.
 const COMMON: [&str; 16] =
     ["a", "the", "to", "of", "in", "for", "is", "no", "not", "or", "and", "with", "file", "found", "error", "command"];
@@ -111,9 +126,11 @@ fn reads_as_error(result: &str) -> bool {
     let opening = &result[..result.floor_char_boundary(OPENING_BYTES)];
     if opening.starts_with('{') {
         let packed: String = opening.split_ascii_whitespace().collect();
+        // An error inside a list belongs to one of the things listed, and not to the call.
+        let is_listed = |at: usize| packed[..at].matches('[').count() > packed[..at].matches(']').count();
         return ERROR_FIELDS
             .iter()
-            .any(|field| packed.match_indices(field).any(|(at, _)| is_filled(&packed[at..], field)));
+            .any(|field| packed.match_indices(field).any(|(at, _)| !is_listed(at) && is_filled(&packed[at..], field)));
     }
     let first = words(opening).next().unwrap_or_default();
     let labelled = is_among(first, &ERROR_WORDS) || first.ends_with("Error") || first.ends_with("Exception");
@@ -134,7 +151,7 @@ fn is_filled(text: &str, field: &str) -> bool {
     )
 }
 
-/// The words of a failure, less those that differ on every try. A small count stays, since "2 tests failed" after
+/// The words of a failure, less those that differ on every try. A count stays, since "2 tests failed" after
 /// "3 tests failed" is progress.
 fn steady_words(text: &str) -> Vec<&str> {
     let is_edge = |c: char| !c.is_alphanumeric();
@@ -148,7 +165,9 @@ fn steady_words(text: &str) -> Vec<&str> {
     let is_steady = |&(at, token): &(usize, &&str)| {
         let is_place = token.contains(':') && token.starts_with(char::is_alphabetic);
         let is_code = token.len() <= 6 && token.starts_with(|c: char| c.is_ascii_uppercase());
-        let is_count = token.len() <= 3 && is_number(token) && !counts(at.checked_sub(1)) && !counts(Some(at + 1));
+        // A long number is an id, unless it says how many of something there are.
+        let is_amount = token.len() <= 3 || tokens.get(at + 1).is_some_and(|next| is_plural(next));
+        let is_count = is_amount && is_number(token) && !counts(at.checked_sub(1)) && !counts(Some(at + 1));
         is_place || is_code || is_count || !token.bytes().any(|byte| byte.is_ascii_digit())
     };
     tokens.iter().enumerate().filter(is_steady).flat_map(|(_, token)| words(token)).collect()
@@ -156,6 +175,10 @@ fn steady_words(text: &str) -> Vec<&str> {
 
 fn is_among(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+fn is_plural(word: &str) -> bool {
+    word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us")
 }
 
 fn is_number(word: &str) -> bool {

@@ -57,11 +57,14 @@ fn failing_cycles_of_each_period_stop_after_four_failures() {
 
 #[test]
 fn rewording_and_noise_do_not_hide_a_failure() {
-    let failures: [fn(usize) -> String; 7] = [
+    let failures: [fn(usize) -> String; 10] = [
         |_| "Error: the index is offline".into(),
         |nth| format!("Error: nothing matches '{}'", WORDS[nth]),
         |nth| format!(r#"{{"error": "timed out", "request_id": "req_8f{nth}a91c"}}"#),
         |nth| format!("Error at 2027-01-04T12:00:0{nth}Z: upstream closed"),
+        |nth| format!(r#"{{"tried": ["a"], "errors": [{{"code": 9, "trace": {}}}]}}"#, 81_234 + nth),
+        |nth| format!("Error: gave up waiting {} milliseconds", 30_000 + nth),
+        |nth| format!("Error: request {} was rejected", 81_234 + nth),
         |nth| format!("Request failed (attempt {nth})"),
         |nth| format!("Traceback (most recent call last):\n  File \"a.py\"\nKeyError: '{}'", WORDS[nth]),
         |_| "\u{feff}\r\nError: 연결할 수 없습니다".into(),
@@ -85,12 +88,21 @@ fn a_failure_is_also_what_the_protocol_or_the_program_says() {
 
 #[test]
 fn progress_is_never_stopped() {
-    let honest: [fn(usize) -> Try; 7] = [
+    let honest: [fn(usize) -> Try; 10] = [
         |nth| ("list", format!("page {nth}"), format!("items, next {}", nth + 1)),
         |nth| ("job", "7".into(), format!(r#"{{"state": "running", "done": {nth}, "error": ""}}"#)),
         |nth| ("job", "7".into(), format!("running, {}%", nth / 3)),
         |nth| ("delete", format!("row {nth}"), "ok".into()),
         |nth| ("test", String::new(), format!("{} tests failed", 90 - nth)),
+        |nth| (["test", "lint"][nth % 2], String::new(), format!("{} checks failed", 90 - nth)),
+        |nth| ("migrate", String::new(), format!("Error: {} rows are still locked", 12_000 - nth)),
+        |nth| {
+            (
+                "incidents",
+                format!("c{nth}"),
+                format!(r#"{{"items": [{{"error": "timeout"}}], "next": "c{}"}}"#, nth + 1),
+            )
+        },
         |nth| ("grep", format!("name{nth}"), "Error: exit code 1".into()),
         |nth| if nth % 2 == 0 { ("edit", format!("fix {nth}"), "ok".into()) } else { broken(nth) },
     ];
@@ -223,8 +235,8 @@ fn facts_derived_later_see_the_posture_that_held_then() {
     world.call("look", "{}");
     world.say(Role::User, "Sorry about that, and thank you so much.");
     world.rules = rules(&format!(
-        "{OPEN}\ntool look () -> json : 0\ntool pay () -> json : -\nfact then: str = \"\"\non-allow look () = then := posture\n\
-         value v on pay () = then == \"INHIBIT\" and posture == \"DEFAULT\" else refuse \"No\""
+        "{OPEN}\ntool look () -> json : 0\ntool pay () -> json : -\nfact earlier: str = \"\"\non-allow look () = earlier := posture\n\
+         value v on pay () = earlier == \"INHIBIT\" and posture == \"DEFAULT\" else refuse \"No\""
     ));
     assert_eq!(world.call("pay", "{}"), "allow");
 }
