@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import audit, console, gateway, streaming
+from bench.rows import appraiser, audit, console, gateway, streaming
 
 
 def in_process(row: str) -> None:
@@ -18,6 +18,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "vm": partial(in_process, "vm"),
     "gateway": gateway.run,
     "streaming": streaming.run,
+    "appraiser": appraiser.run,
     "audit": audit.run,
     "console": console.run,
 }

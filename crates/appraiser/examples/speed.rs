@@ -1,4 +1,4 @@
-//! Times the built-in appraiser: `cargo run --release -p seamgate-appraiser --example speed`.
+//! Times the built-in appraiser, as rows of the table of `bench/run appraiser`.
 #![expect(clippy::disallowed_types, reason = "a benchmark reads the clock")]
 
 use std::hint::black_box;
@@ -13,7 +13,7 @@ const CALLS: u32 = 50;
 
 fn main() {
     let long = TURN.repeat(2100);
-    for bytes in [50, 500, 4_000, 100_000, 1_000_000] {
+    for bytes in [500, 1_000_000] {
         let batch = |_| {
             let start = Instant::now();
             for _ in 0..CALLS {
@@ -23,6 +23,6 @@ fn main() {
         };
         let mut times: Vec<_> = (0..101).map(batch).collect();
         times.sort();
-        println!("{bytes:>9} bytes: median {:.1?}", times[50]);
+        println!("| Appraise a turn of {bytes} bytes, median | {:.1?} | | |", times[50]);
     }
 }
