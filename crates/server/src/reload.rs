@@ -37,7 +37,7 @@ async fn deploy(runtime: &Runtime, file: &Path, seen: &Texts) -> Option<Texts> {
             if let LoadError::Refused(refused) = error {
                 let unwatched = |path: &PathBuf| seen.iter().all(|(known, _)| known != path);
                 let wanted = refused.wanted.into_iter().filter(unwatched);
-                watched.extend(wanted.map(|path| (path.clone(), read(path))));
+                watched.extend(wanted.map(|path| (path.clone(), read(&path))));
             }
             return Some(watched);
         }
