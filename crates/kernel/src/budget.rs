@@ -129,6 +129,10 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
+    pub(crate) fn is_for(&self, limit: &str) -> bool {
+        self.budget.split('/').next() == Some(limit)
+    }
+
     pub(crate) fn refund(&self, rows: &mut Scratch<'_>) -> Result<(), Halt> {
         let Some(spent) = rows.get_in::<Spent>(self.scope, &self.budget)? else { return Ok(()) };
         let mut spent = Spent::clone(&spent);

@@ -158,7 +158,7 @@ impl Step<'_> {
             details.unmet.iter().for_each(|unmet| self.tally("rule", unmet.rule.as_str(), 1));
         }
         let event = self.record(Decision {
-            program: self.rules.program().hash().to_owned(),
+            program: self.rules.operators().hash().to_owned(),
             subject,
             mode,
             nth,

@@ -174,6 +174,6 @@ impl Step<'_> {
             self.rows.remove::<OpenEffect>(&ended.key);
             self.rows.remove::<Sent>(&ended.key);
         }
-        Ok(Ok(outcome))
+        self.effect_landed(&ended, outcome).map(|()| Ok(outcome))
     }
 }

@@ -145,7 +145,8 @@ impl Step<'_> {
 
     fn try_call(&mut self, case: Case<'_>) -> Result<Findings, Halt> {
         let name = &case.proposal.call.tool;
-        let Some(tool) = self.rules.program().tool(name) else {
+        // Only a program's own code can call what Seamgate hosts.
+        let Some(tool) = self.rules.program().tool(name).filter(|tool| !tool.hosted || self.enacted.is_some()) else {
             return Ok(Findings::refusing(vec![undeclared(name, "The rules declare")]));
         };
         let (arguments, unmet) = check_arguments(tool, case.proposal);
@@ -154,6 +155,7 @@ impl Step<'_> {
         if found.ruling == Ruling::Allow {
             self.try_values(case, bound(&tool.values, &arguments), &mut found)?;
         }
+        self.try_effect_gates(&case.proposal.call, tool, &mut found)?;
         if found.ruling != Ruling::Refuse {
             self.try_limits(case, bound(&tool.limits, &arguments), &mut found)?;
         } else if case.mode != Mode::Enforce {
@@ -210,7 +212,8 @@ impl Step<'_> {
                     Err(Fault::host("this conversation was erased, and with it the count of what was spent"))
                 }
                 Ok(Claim { amount, cap, key }) => {
-                    let budget = Budget::open(&mut self.rows, rule.name, limit.window, &key, self.now)?;
+                    let counter = self.counter(rule.name);
+                    let budget = Budget::open(&mut self.rows, &counter, limit.window, &key, self.now)?;
                     let spent = budget.spent();
                     found.costs.push((budget, amount));
                     // A model request's tokens are not known yet, so it needs some room, however little.

@@ -4,6 +4,7 @@
 //! [`Change`] that comes out. A step that lacks a row halts with the [`Need`], and is run again once that is loaded.
 //! The same rows, time and inputs always give the same change.
 
+pub mod agent;
 mod budget;
 mod decision;
 mod deployment;

@@ -75,7 +75,8 @@ impl Memory {
         work: impl FnOnce(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<(T, Change), Halt> {
         let view = View { thread, shared: &self.shared };
-        let mut step = Step::new(rules, conversation, now, &view, &mut self.vm);
+        let extended = rules.with_additions(&view)?;
+        let mut step = Step::new(extended.as_ref().unwrap_or(rules), conversation, now, &view, &mut self.vm);
         Ok((work(&mut step)?, step.finish()))
     }
 

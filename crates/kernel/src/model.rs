@@ -68,7 +68,8 @@ impl Step<'_> {
                 Ok(at(tokens).map_or((admitted.cap, admitted.key), |used| (used.amount - admitted.amount, used.key)))
             })?;
             if let Some((amount, key)) = cost.ok().filter(|(amount, _)| *amount > Decimal::ZERO) {
-                Budget::open(&mut self.rows, &limit.name, limit.window, &key, self.now)?.charge(
+                let counter = self.counter(&limit.name);
+                Budget::open(&mut self.rows, &counter, limit.window, &key, self.now)?.charge(
                     &mut self.rows,
                     amount,
                     self.now,

@@ -46,7 +46,7 @@ impl Step<'_> {
     fn check_deployment(&mut self) -> Result<(), Halt> {
         let Some(id) = self.rules.deployment() else { return Ok(()) };
         match self.rows.get::<Deployed>(id)? {
-            Some(deployed) if deployed.program != self.rules.program().hash() => Err(Halt::Superseded),
+            Some(deployed) if deployed.program != self.rules.operators().hash() => Err(Halt::Superseded),
             _ => Ok(()),
         }
     }
@@ -65,7 +65,7 @@ impl Step<'_> {
             self.derive_from(turn, &mut released)?;
         }
         self.recall_posture(None)?;
-        self.record(Rebuilt { program: self.rules.program().hash().to_owned() }).map(drop)
+        self.record(Rebuilt { program: self.rules.operators().hash().to_owned() }).map(drop)
     }
 
     /// `events` is the decisions of one turn, or a single other event.

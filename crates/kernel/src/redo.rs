@@ -2,6 +2,7 @@
 //!
 //! A kind of event that moves rows which gates read needs an entry in [`INPUTS`].
 
+use crate::agent::Acted;
 use crate::decision::{Decision, Mode, Subject};
 use crate::deployment::{self, Deployed, Deployment};
 use crate::effects::{EffectEnded, EffectStarted};
@@ -137,6 +138,12 @@ const INPUTS: &[Input] = &[
         needs: Needs::ItsRules,
         redo: |step, event| step.end_effect(event.read_as()?).map(drop),
     },
+    Input {
+        kind: Acted::KIND,
+        tables: crate::agent::TABLES,
+        needs: Needs::ItsRules,
+        redo: |step, event| step.act_again(&event.read_as()?),
+    },
 ];
 
 impl Input {
@@ -159,7 +166,7 @@ impl Entry {
             && !named(self)
             && !earlier.iter().any(named)
         {
-            self.data = [STAMP, rules.program().hash(), "\",", &self.data[1..]].concat();
+            self.data = [STAMP, rules.operators().hash(), "\",", &self.data[1..]].concat();
         }
     }
 }

@@ -81,6 +81,22 @@ impl Step<'_> {
         Ok(Some(outcome))
     }
 
+    /// A call that was let out will never run. Unlike a failure, that refunds it whatever its tool.
+    pub(crate) fn never_ran(&mut self, id: &str) -> Result<(), Halt> {
+        let Some(mut outstanding) = self.rows.get::<Outstanding>(id)?.as_deref().cloned() else { return Ok(()) };
+        let mut receipts = outstanding.0.iter_mut().flat_map(|released| std::mem::take(&mut released.receipts));
+        receipts.try_for_each(|receipt| receipt.refund(&mut self.rows))?;
+        self.rows.put(id, outstanding);
+        self.result(id, Outcome::Failed, "It was not run, because its batch ended before it.").map(drop)
+    }
+
+    /// What a call that has no result yet was charged by one limit.
+    pub(crate) fn receipt(&mut self, id: &str, limit: &str) -> Result<Option<Receipt>, Halt> {
+        let outstanding = self.rows.get::<Outstanding>(id)?;
+        let mut receipts = outstanding.iter().flat_map(|calls| &calls.0).flat_map(|released| &released.receipts);
+        Ok(receipts.find(|receipt| receipt.is_for(limit)).cloned())
+    }
+
     /// `turn_began` is the first decision of this turn. An id from an earlier turn is being reused, and its call is
     /// forgotten, so that a result can never be credited to the wrong arguments.
     pub(crate) fn await_result(

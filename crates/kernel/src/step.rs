@@ -5,8 +5,9 @@ use crate::input::{Conversation, Millis};
 use crate::lineage::Lineage;
 use crate::rows::{Halt, Row, Rows};
 use crate::rules::Rules;
-use crate::scratch::{Scratch, Touched};
+use crate::scratch::{Mark, Scratch, Touched};
 use sprout::Vm;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// A count for the console and metrics. No decision reads it.
@@ -36,6 +37,8 @@ pub struct Step<'a> {
     /// Set once the deployment is checked and the facts are known to be these rules' own.
     pub(crate) lineage: Option<Arc<Lineage>>,
     pub(crate) urgent: bool,
+    /// Set while a program's effects are judged: the ids of those that are enacted.
+    pub(crate) enacted: Option<BTreeSet<String>>,
     events: Vec<Entry>,
     tallies: Vec<Tally>,
 }
@@ -57,6 +60,7 @@ impl<'a> Step<'a> {
             rows,
             lineage: None,
             urgent: false,
+            enacted: None,
             events: Vec::new(),
             tallies: Vec::new(),
         }
@@ -105,6 +109,17 @@ impl<'a> Step<'a> {
         }
         self.now = event.at;
         self.seq() < event.seq
+    }
+
+    /// A point to which [`Step::take_back`] returns rows, events and tallies alike.
+    pub(crate) fn rehearsal(&self) -> (Mark, usize, usize) {
+        (self.rows.mark(), self.events.len(), self.tallies.len())
+    }
+
+    pub(crate) fn take_back(&mut self, (rows, events, tallies): (Mark, usize, usize)) {
+        self.rows.roll_back(rows);
+        self.events.truncate(events);
+        self.tallies.truncate(tallies);
     }
 
     pub fn tally(&mut self, name: &'static str, label: impl Into<String>, amount: i64) {

@@ -110,6 +110,8 @@ impl Step<'_> {
 
     /// The refusal, if this conversation or that tool is stopped.
     pub fn stopped(&mut self, tool: Option<&str>) -> Result<Option<Unmet>, Halt> {
-        Ok(self.rows.get::<Stops>("")?.and_then(|stops| stops.covering(self.conversation, tool).map(Stop::unmet)))
+        let stop =
+            self.rows.get::<Stops>("")?.and_then(|stops| stops.covering(self.conversation, tool).map(Stop::unmet));
+        Ok(stop.or_else(|| self.rules.misfit.as_deref().cloned()))
     }
 }

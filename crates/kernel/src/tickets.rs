@@ -185,6 +185,7 @@ impl Step<'_> {
         self.rows.put(&ticket.id, Reason(answered.reason.clone()));
         self.tally("answer", state.as_str(), 1);
         let answer = Answer { by: answered.by.clone(), at: self.now, event: self.record(answered)? };
+        self.wake()?;
         Ok(Ok(self.move_ticket(Ticket { answer: Some(answer), ..Ticket::clone(&ticket) }, state)))
     }
 
@@ -263,6 +264,17 @@ impl Step<'_> {
     pub(crate) fn spend_ticket(&mut self, id: &str) -> Result<(), Halt> {
         if let Some(ticket) = self.rows.get::<Ticket>(id)? {
             self.move_ticket(Ticket::clone(&ticket), TicketState::Spent);
+        }
+        Ok(())
+    }
+
+    /// Nothing waits for the ticket any longer, so it expires now.
+    pub(crate) fn withdraw_ticket(&mut self, id: &str) -> Result<(), Halt> {
+        let is_open =
+            |ticket: &Arc<Ticket>| matches!(ticket.state_at(self.now), TicketState::Pending | TicketState::Approved);
+        if let Some(ticket) = self.rows.get::<Ticket>(id)?.filter(is_open) {
+            self.rows.remove::<Waiting>(&ticket.waiting_id());
+            self.rows.put(id, Ticket { expires: self.now, ..Ticket::clone(&ticket) });
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The one loop that every door shares: judge, load, commit, act.
 
+pub mod agent;
 mod appraising;
 mod audit;
 mod cache;

@@ -151,7 +151,8 @@ impl Attempt<'_> {
         let view = View { loaded: self.loaded, shared, fetched: &self.fetched, history: self.history.as_deref() };
         let now = self.runtime.now();
         let run = |vm: &mut Vm| {
-            let step = Step::new(rules, self.conversation, now, &view, vm);
+            let extended = rules.with_additions(&view)?;
+            let step = Step::new(extended.as_ref().unwrap_or(rules), self.conversation, now, &view, vm);
             let mut step = match draft {
                 Some(draft) => step.after(draft.change.clone()),
                 None => step,

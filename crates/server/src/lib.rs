@@ -3,6 +3,7 @@
 mod app;
 mod console;
 mod decide;
+mod events;
 pub mod evidence;
 mod failure;
 mod front;

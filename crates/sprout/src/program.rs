@@ -28,6 +28,7 @@ pub struct Program {
     pub(crate) scope: Scope,
     /// The predeclared tools come first.
     pub(crate) tools: Vec<Tool>,
+    pub(crate) machines: Vec<crate::Machine>,
     pub(crate) facts: Vec<Fact>,
     pub(crate) values: Vec<ValueRule>,
     pub(crate) limits: Vec<Limit>,

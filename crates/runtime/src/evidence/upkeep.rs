@@ -18,7 +18,8 @@ pub fn is_erasable(stream: &Stream) -> bool {
 
 /// Whether age alone may remove it. An agent's stream is its memory, and it may sleep for months.
 pub fn expires(stream: &Stream) -> bool {
-    is_erasable(stream) && Conversation::from_stream(stream.name.clone()).caller() != "agent"
+    let conversation = Conversation::from_stream(stream.name.clone());
+    is_erasable(stream) && !["agent", kernel::agent::CALLER].contains(&conversation.caller())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -60,6 +60,11 @@ impl Bindings {
         self.0.keys().map(String::as_str).filter(|tool| *tool != EVERY_OTHER)
     }
 
+    /// How long a lease on each binding must last.
+    pub(crate) fn leases(&self) -> BTreeMap<String, kernel::Millis> {
+        self.0.iter().map(|(tool, binding)| (tool.clone(), super::lease_span(binding.timeout()))).collect()
+    }
+
     /// Reads a TOML file with a table for each tool. Commands run in the file's folder.
     pub fn load(path: &Path) -> Result<Self, BindingsError> {
         let error = |cause: String| BindingsError { path: path.to_owned(), cause };

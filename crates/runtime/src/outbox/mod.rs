@@ -23,6 +23,12 @@ use std::time::Duration;
 /// A lease outlasts its tool's timeout by this much, to cover the commits and the difference between clocks.
 const GRACE: Millis = 10_000;
 
+/// The pause before each further try at recording an outcome, which would otherwise be lost to a passing fault.
+const PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(4)];
+
+/// How time is waited out. A simulation brings its own, with its [`Clock`](crate::Clock).
+pub type Timer = Arc<dyn Fn(Duration) -> BoxFuture<'static, ()> + Send + Sync>;
+
 /// How a tool is run.
 pub trait Binding: Send + Sync {
     /// After this the call is dropped, and its outcome is unknown.
@@ -72,16 +78,22 @@ pub enum Called {
 pub struct Outbox {
     runtime: Runtime,
     seat: Arc<Seat>,
+    timer: Timer,
 }
 
 impl Outbox {
     pub fn new(runtime: Runtime, seat: Seat) -> Self {
-        Self { runtime, seat: Arc::new(seat) }
+        Self { runtime, seat: Arc::new(seat), timer: Arc::new(|length| Box::pin(tokio::time::sleep(length))) }
+    }
+
+    #[must_use]
+    pub fn with_timer(self, timer: Timer) -> Self {
+        Self { timer, ..self }
     }
 
     /// The same outbox, judging by another runtime's rules.
     pub fn under(&self, runtime: Runtime) -> Self {
-        Self { runtime, seat: self.seat.clone() }
+        Self { runtime, ..self.clone() }
     }
 
     pub fn runtime(&self) -> &Runtime {
@@ -122,7 +134,7 @@ impl Outbox {
         };
         let key = firing.key.clone();
         let fired = self.fire(conversation, firing, binding).await?;
-        let taken = self.runtime.transact(conversation, |step| step.end_effect(fired.ending(&key))).await?;
+        let (taken, ()) = self.land(conversation, fired.ending(&key), |_| Ok(())).await?;
         Ok(Called::Ran { key, fired: Fired { outcome: taken.unwrap_or(fired.outcome), ..fired } })
     }
 
@@ -135,8 +147,11 @@ impl Outbox {
     ) -> Result<Fired, Error> {
         loop {
             let timeout = binding.timeout();
-            let answered = tokio::time::timeout(timeout, binding.fire(&firing)).await;
-            let fired = answered.unwrap_or_else(|_| Fired::unknown(format!("it did not answer within {timeout:?}")));
+            let fired = tokio::select! {
+                biased;
+                fired = binding.fire(&firing) => fired,
+                () = self.sleep(timeout) => Fired::unknown(format!("it did not answer within {timeout:?}")),
+            };
             // A repeat that fails says nothing of the attempt whose answer was lost.
             let fired =
                 if firing.attempt > 1 && fired.outcome == Outcome::Failed { Fired::unknown(fired.text) } else { fired };
@@ -152,6 +167,28 @@ impl Outbox {
         }
     }
 
+    /// Records an effect's outcome, and runs `then` in the same commit. If that fails, the outcome alone is tried again.
+    pub(crate) async fn land<T>(
+        &self,
+        conversation: &Conversation,
+        ended: EffectEnded,
+        mut then: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<(Option<Outcome>, T), Error> {
+        let landed =
+            self.runtime.transact(conversation, |step| Ok((step.end_effect(ended.clone())?.ok(), then(step)?))).await;
+        for pause in PAUSES.into_iter().filter(|_| landed.is_err() && ended.outcome != Outcome::Unknown) {
+            self.sleep(pause).await;
+            if self.runtime.transact(conversation, |step| step.end_effect(ended.clone())).await.is_ok() {
+                break;
+            }
+        }
+        landed
+    }
+
+    pub(crate) fn sleep(&self, length: Duration) -> BoxFuture<'static, ()> {
+        (self.timer)(length)
+    }
+
     pub(crate) fn holder(&self) -> &Holder {
         self.seat.holder()
     }
@@ -161,6 +198,6 @@ impl Outbox {
     }
 }
 
-pub(crate) fn lease_span(timeout: Duration) -> Millis {
+fn lease_span(timeout: Duration) -> Millis {
     Millis::try_from(timeout.as_millis()).unwrap_or(Millis::MAX).saturating_add(GRACE)
 }

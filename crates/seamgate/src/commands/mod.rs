@@ -20,19 +20,26 @@ mod eval;
 mod explain;
 mod files;
 mod gateway;
+mod guide;
+mod hosting;
 mod init;
 mod keeping;
 mod logs;
 mod model_args;
 mod oversight;
+mod programs;
+mod promote;
 mod replay;
 mod report;
 mod retention;
+mod run;
+mod send;
 mod serve;
 mod space;
 mod stop;
 mod test;
 mod verify;
+mod work;
 
 use crate::terminal::Plain;
 use clap::error::ErrorKind;
@@ -76,6 +83,20 @@ enum Command {
     Appraise(appraise::Args),
     /// Measure what the governor does to a model
     Eval(eval::Args),
+    /// Run a cycle of a program, durably
+    Run(Box<run::Args>),
+    /// Start an agent of a program for each line of a file
+    Start(work::StartArgs),
+    /// Run a program's agents as they fall due
+    Work(Box<work::WorkArgs>),
+    /// Send an event to an agent
+    Send(send::SendArgs),
+    /// Signal the context that an agent's deferred batches wait for
+    Signal(send::SignalArgs),
+    /// Look at the agents of programs, and act on them
+    Programs(programs::Args),
+    /// Print a short guide to Sprout, for a model's prompt
+    Guide(guide::Args),
     /// List and settle effects whose outcome is unknown
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
@@ -128,6 +149,13 @@ impl Command {
             Self::Eval(args) => eval::run(args, json).await,
             Self::Appraise(args) => appraise::run(args, json).await,
             Self::Audit(args) => audit::run(args, json),
+            Self::Run(args) => run::run(*args, json).await,
+            Self::Start(args) => work::start(args, json).await,
+            Self::Work(args) => work::work(*args, json).await,
+            Self::Send(args) => send::send(args, json).await,
+            Self::Signal(args) => send::signal(args, json).await,
+            Self::Programs(args) => programs::run(args, json).await,
+            Self::Guide(args) => guide::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,
             Self::Serve(args) => serve::run(*args, json).await,
             Self::Explain(args) => explain::run(args, json).await,
@@ -152,7 +180,7 @@ impl Command {
 
     /// Short commands start faster without a pool of threads, and one core has no use for it.
     fn executor(&self) -> io::Result<tokio::runtime::Runtime> {
-        let pooled = matches!(self, Self::Serve(_)) && std::thread::available_parallelism()?.get() > 1;
+        let pooled = matches!(self, Self::Serve(_) | Self::Work(_)) && std::thread::available_parallelism()?.get() > 1;
         let builder = if pooled {
             tokio::runtime::Builder::new_multi_thread
         } else {

@@ -25,6 +25,7 @@ const AGENT_KEY: &str = "agent_key";
         routes::get_approval,
         routes::approve,
         routes::deny,
+        crate::events::send,
         routes::list_stops,
         routes::stop,
         routes::resume,

@@ -29,6 +29,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/operator/approvals/{ticket}", get(get_approval))
         .route("/operator/approvals/{ticket}/approve", post(approve))
         .route("/operator/approvals/{ticket}/deny", post(deny))
+        .route("/operator/events", post(crate::events::send))
         .route("/operator/stops", get(list_stops))
         .route("/operator/stop", post(stop))
         .route("/operator/resume", post(resume))

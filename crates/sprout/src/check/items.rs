@@ -93,6 +93,7 @@ impl<'a> Checker<'a> {
         match &item.kind {
             ItemKind::Type { name, .. } => self.declare_record(&name.text),
             ItemKind::Tool(tool) => self.declare_tool(tool, item.span),
+            ItemKind::Machine(machine) => self.declare_machine(machine, item.span),
             ItemKind::Fact { binding, .. } => self.declare_fact(binding),
             ItemKind::Function(function) => self.declare_function(function),
             ItemKind::Template { name, params, body } => {

@@ -13,6 +13,7 @@ mod fingerprint;
 mod items;
 mod literals;
 mod lock;
+mod machines;
 mod operators;
 mod overloads;
 mod proof;

@@ -26,7 +26,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn add_tool(&mut self, tool: Tool) {
+    pub(super) fn add_tool(&mut self, tool: Tool) {
         self.program.scope.tools.insert(tool.name.clone(), self.program.tools.len());
         self.program.tools.push(tool);
     }

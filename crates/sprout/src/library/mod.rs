@@ -33,7 +33,10 @@ static TABLES: &[(&str, &[BuiltIn])] = &[
 ];
 
 /// The record types that built-ins give, with their fields. One may use those above it.
-const RECORDS: &[(&str, &str)] = &[("Email", "(local: str, domain: str, address: str)")];
+const RECORDS: &[(&str, &str)] = &[
+    ("Email", "(local: str, domain: str, address: str)"),
+    ("State", "(machine: str, key: str, name: str, version: int)"),
+];
 
 /// A call takes about as long as this many instructions, whatever its arguments.
 const CALL_FUEL: usize = 8;

@@ -41,6 +41,7 @@ pub enum ItemKind<'a> {
     Proven,
     Type { name: Name<'a>, fields: Vec<Typed<'a>> },
     Tool(ToolDecl<'a>),
+    Machine(MachineDecl<'a>),
     Group { name: Name<'a>, members: Vec<Selector<'a>> },
     Failure { params: Vec<Typed<'a>>, body: Expr<'a> },
     Fact { binding: Typed<'a>, initial: Expr<'a> },
@@ -61,6 +62,21 @@ pub struct ToolDecl<'a> {
     pub polarity: Polarity,
     pub flags: Vec<Name<'a>>,
     pub undo: Option<Name<'a>>,
+}
+
+#[derive(Debug)]
+pub struct MachineDecl<'a> {
+    pub name: Name<'a>,
+    pub states: Vec<Name<'a>>,
+    pub transitions: Vec<TransitionDecl<'a>>,
+}
+
+/// `name: from, … -> to`
+#[derive(Debug)]
+pub struct TransitionDecl<'a> {
+    pub name: Name<'a>,
+    pub from: Vec<Name<'a>>,
+    pub to: Name<'a>,
 }
 
 /// A `fn`, or a `verb` if it has a polarity.

@@ -18,7 +18,7 @@ impl<'a> Parser<'a> {
             _ => false,
         };
         match self.word(0) {
-            "use" | "type" | "group" | "fact" | "value" | "limit" | "fn" | "template" => named,
+            "use" | "type" | "group" | "fact" | "value" | "limit" | "fn" | "template" | "machine" => named,
             "tool" => named || self.ahead(1) == Kind::Star,
             "on-allow" | "on-result" => true,
             "verb" => named || self.ahead(1) == Kind::Verb,
@@ -44,6 +44,7 @@ impl<'a> Parser<'a> {
             "stage" => self.stage()?,
             "type" => self.record()?,
             "tool" => ItemKind::Tool(self.tool()?),
+            "machine" => ItemKind::Machine(self.machine()?),
             "group" => {
                 let name = self.name(Kind::Name, "the group's name")?;
                 self.expect(Kind::Define, "`=`")?;
@@ -109,6 +110,22 @@ impl<'a> Parser<'a> {
             self.eat(Kind::Comma);
         }
         Ok(ToolDecl { names, params: params.into_iter().flatten().collect(), open, returns, polarity, flags, undo })
+    }
+
+    fn machine(&mut self) -> Parsed<MachineDecl<'a>> {
+        let (name, state) =
+            (self.name(Kind::Name, "the machine's name")?, |p: &mut Self| p.name(Kind::Name, "a state"));
+        self.expect(Kind::Define, "`=`")?;
+        self.expect(Kind::OpenBrace, "`{` and the states")?;
+        let (states, mut transitions) = (self.listed(Kind::CloseBrace, state)?, Vec::new());
+        while self.peek() == Kind::Name {
+            let name = self.name(Kind::Name, "a transition's name")?;
+            self.expect(Kind::Colon, "`:` and the states that it leads out of")?;
+            let from = self.separated(state)?;
+            self.expect(Kind::Arrow, "`->` and the state that it leads to")?;
+            transitions.push(TransitionDecl { name, from, to: state(self)? });
+        }
+        Ok(MachineDecl { name, states, transitions })
     }
 
     fn function(&mut self, is_verb: bool) -> Parsed<Function<'a>> {

@@ -4,9 +4,11 @@ mod basic;
 mod decision;
 mod gateway;
 mod governor;
+mod program;
 
 pub(super) use decision::reasons;
 pub(super) use governor::plot as governor_plot;
+pub(super) use program::rewritten_text;
 
 use crate::gateway::{Exchanged, Noted, Offered};
 use crate::ui::{self, Html, Icon, TimeStyle, Tone, html};
@@ -26,6 +28,13 @@ const RENDERERS: &[(&str, Renderer)] = &[
     (Answered::KIND, basic::answer),
     (Usage::KIND, basic::usage),
     (Forked::KIND, basic::fork),
+    (kernel::agent::Acted::KIND, program::act),
+    (kernel::agent::BatchEnded::KIND, program::batch_ended),
+    (kernel::agent::CycleEnded::KIND, program::cycle_ended),
+    (kernel::agent::Moved::KIND, program::moved),
+    (kernel::agent::Rewritten::KIND, program::rewritten),
+    (kernel::EffectStarted::KIND, program::effect_started),
+    (kernel::EffectEnded::KIND, program::effect_ended),
     (Steered::KIND, governor::steered),
     (Governing::KIND, governor::governing),
     (Exchanged::KIND, gateway::exchange),

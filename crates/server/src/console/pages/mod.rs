@@ -5,6 +5,7 @@ mod conversations;
 mod decisions;
 mod evidence;
 mod overview;
+mod programs;
 mod rules;
 mod stop;
 mod timeline;
@@ -30,6 +31,7 @@ pub(super) const SECTIONS: &[Section] = &[
     approvals::SECTION,
     conversations::SECTION,
     decisions::SECTION,
+    programs::SECTION,
     rules::SECTION,
     evidence::SECTION,
     stop::SECTION,

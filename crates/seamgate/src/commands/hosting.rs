@@ -1,0 +1,78 @@
+//! What `run`, `start` and `work` share: a program, its tools and its model, ready to run.
+
+use super::common::{LedgerArg, interrupted, os_user};
+use super::model_args::ModelArgs;
+use crate::terminal::Plain;
+use anyhow::{Context, Result, bail};
+use kernel::Conversation;
+use kernel::agent::DEFAULT_DESTRUCTION_LIMIT;
+use runtime::agent::{Host, InvalidInput, named};
+use runtime::deployment_name;
+use runtime::model::Model;
+use runtime::outbox::{Bindings, Outbox, Seat};
+use sprout::Program;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(clap::Args)]
+pub(super) struct HostArgs {
+    /// Where the program's tools are bound [default: NAME.tools.toml beside NAME.sprout]
+    #[arg(long, value_name = "PATH")]
+    tools: Option<PathBuf>,
+    /// The most destructive effects that enacted code may have in an hour, for each agent
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_DESTRUCTION_LIMIT)]
+    destruction_limit: u32,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+impl HostArgs {
+    /// Deploys the program. The first Ctrl-C lets the effects under way finish, and the second does not wait.
+    pub(super) async fn host(&self, file: &Path, program: Program) -> Result<Host> {
+        let bindings = self.bindings(file, &program)?;
+        let model = self.model.client()?.map(|client| Arc::new(client) as Arc<dyn Model>);
+        let runtime = self.ledger.create().await?;
+        let seats = self.ledger.beside("seats");
+        let seat = Seat::take(&seats).with_context(|| format!("cannot lock a file in {}", seats.display()))?;
+        let deployed = runtime.deploy(&deployment_name(file), program, &os_user()).await?;
+        deployed.iter().flat_map(|deployed| &deployed.weakens).for_each(|how| eprintln!("note: {}", Plain(how)));
+
+        let host =
+            Host::new(Outbox::new(runtime, seat), bindings, model).with_destruction_limit(self.destruction_limit);
+        let (closing, first) = (host.closing().clone(), interrupted()?);
+        tokio::spawn(async move {
+            first.await;
+            closing.cancel();
+            if let Ok(second) = interrupted() {
+                second.await;
+                std::process::exit(super::common::Status::CouldNotRun as i32);
+            }
+        });
+        Ok(host)
+    }
+
+    fn bindings(&self, file: &Path, program: &Program) -> Result<Bindings> {
+        let usual = || Some(file.with_extension("tools.toml")).filter(|path| path.exists());
+        let Some(path) = self.tools.clone().or_else(usual) else { return Ok(Bindings::default()) };
+        let bindings = Bindings::load(&path)?;
+        if let Some(stray) = bindings.tools().find(|tool| program.tool(tool).is_none_or(|tool| tool.hosted)) {
+            bail!("{} binds `{stray}`, which is not an outside tool of {}", path.display(), file.display());
+        }
+        Ok(bindings)
+    }
+}
+
+pub(super) fn agent(name: &str) -> Result<Conversation> {
+    Ok(named(InvalidInput::check_name("an agent's name", name)?))
+}
+
+/// An agent is named after its file unless it is given a name.
+pub(super) fn agent_of(file: &Path, name: Option<&str>) -> Result<Conversation> {
+    agent(name.unwrap_or(&file.file_stem().unwrap_or_default().to_string_lossy()))
+}
+
+pub(super) fn no_such_agent(name: &str) -> anyhow::Error {
+    anyhow::anyhow!("no agent is named {name:?}; `seamgate programs list` shows them")
+}
