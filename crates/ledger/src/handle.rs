@@ -1,6 +1,7 @@
 //! Opening a ledger, committing to it, and reading its present state.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use crate::error::{CommitError, LedgerError, Result};
@@ -13,7 +14,10 @@ use crate::{Committed, Head, Transaction, chain};
 #[derive(Clone)]
 pub struct Ledger {
     pub(crate) store: Arc<dyn Store>,
+    interceptor: Option<Arc<dyn Fn(Transaction) -> Intercepted + Send + Sync>>,
 }
+
+type Intercepted = Pin<Box<dyn Future<Output = Result<Committed, CommitError>> + Send>>;
 
 /// A shared row.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,12 +45,17 @@ impl Ledger {
                 return Err(LedgerError::Invalid(format!("a ledger is a path or a postgres:// URL, not {scheme}://")));
             }
         };
-        Ok(Self { store })
+        Ok(Self { store, interceptor: None })
     }
 
     /// A ledger that lasts as long as its handles.
     pub fn in_memory() -> Result<Self> {
-        Ok(Self { store: Arc::new(Sqlite::in_memory()?) })
+        Ok(Self { store: Arc::new(Sqlite::in_memory()?), interceptor: None })
+    }
+
+    /// A handle whose commits go to `interceptor`, so that a simulation can delay, lose or fail them.
+    pub fn intercepted(&self, interceptor: impl Fn(Transaction) -> Intercepted + Send + Sync + 'static) -> Self {
+        Self { store: self.store.clone(), interceptor: Some(Arc::new(interceptor)) }
     }
 
     /// Finishes the commits already begun and releases the database, for every clone.
@@ -56,6 +65,9 @@ impl Ledger {
 
     /// Resolves once the transaction is durable. Dropping the future does not withdraw the transaction.
     pub async fn commit(&self, transaction: Transaction) -> Result<Committed, CommitError> {
+        if let Some(interceptor) = &self.interceptor {
+            return interceptor(transaction).await;
+        }
         transaction.check()?;
         self.store.append(transaction.seal()?).await
     }

@@ -266,14 +266,18 @@ impl Step<'_> {
         self.set_code(kept, Rewrite::Discarded).map(|_| true)
     }
 
-    /// What the operator's file now says word for word is no longer the agent's. A rule stays, in case the file changes.
+    /// What the operator's file now says word for word is no longer the agent's.
+    /// Its rules and what they use stay, since the file may change again.
     pub(super) fn drop_promoted(&mut self) -> Result<(), Halt> {
-        let (code, operators) = (self.code()?, self.rules.operators());
-        let kept = code
-            .additions
-            .iter()
-            .filter(|addition| addition.definition.kind.is_rule() || !operators.defines(&addition.definition));
-        self.set_code(kept.cloned().collect(), Rewrite::Promoted).map(drop)
+        let (mut kept, rules) = (self.code()?.additions.clone(), self.rules);
+        let own_rules = kept.iter().map(|addition| &addition.definition).filter(|definition| definition.kind.is_rule());
+        let needed: Vec<Definition> = own_rules.flat_map(|rule| rules.program().used_by(rule)).collect();
+        kept.retain(|Addition { definition, .. }| {
+            definition.kind.is_rule()
+                || needed.iter().any(|used| same_name(used, definition))
+                || !rules.operators().defines(definition)
+        });
+        self.set_code(kept, Rewrite::Promoted).map(drop)
     }
 
     /// Stores the additions, records each definition that differs, and gives the version.
