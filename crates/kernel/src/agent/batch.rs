@@ -68,7 +68,8 @@ pub(super) enum Advanced {
 }
 
 pub(super) enum Judged {
-    Released(Cursor),
+    /// With the number for [`call_of`].
+    Released(u64),
     Held(Vec<String>, Vec<Unmet>),
     Refused(Fate, Vec<Unmet>),
 }
@@ -109,7 +110,7 @@ impl Step<'_> {
         }
         let (turn, number) = self.propose_effects(effects)?;
         if turn.released {
-            return Ok(Judged::Released(Cursor { turn: number, since: self.now, ..Cursor::default() }));
+            return Ok(Judged::Released(number));
         }
         let (unmet, held) = (unmet_of(&turn, effects), turn.strictest() == Ruling::Hold);
         let tickets: Vec<String> = turn.verdicts.into_iter().filter_map(|verdict| verdict.ticket).collect();
@@ -117,10 +118,10 @@ impl Step<'_> {
     }
 
     /// Stores a batch that was released outside any task. The agenda then has it fired.
-    pub(super) fn launch(&mut self, batch: Batch, cursor: Cursor) {
-        let id = format!("b{}", cursor.turn);
+    pub(super) fn launch(&mut self, batch: Batch, turn: u64) {
+        let id = format!("b{turn}");
         self.rows.put(&id, batch);
-        self.rows.put(&id, cursor);
+        self.rows.put(&id, Cursor { turn, since: self.now, ..Cursor::default() });
     }
 
     fn advance(&mut self, id: &str, batch: &Batch, stored: bool) -> Result<Advanced, Halt> {
@@ -133,11 +134,11 @@ impl Step<'_> {
                 return Ok(Advanced::Wait);
             }
             None => match self.judge_batch(&batch.effects)? {
-                Judged::Released(cursor) => {
+                Judged::Released(turn) => {
                     if let Some(awaited) = self.unpark(&batch)? {
                         batch.to_mut().awaited = awaited;
                     }
-                    cursor
+                    Cursor { turn, since: self.now, ..Cursor::default() }
                 }
                 Judged::Held(tickets, unmet) if batch.parks => {
                     let parked = self.park(&batch, tickets)?;

@@ -121,9 +121,9 @@ impl Step<'_> {
         let Pending { effects, task, awaited, .. } = Pending::clone(&pending);
         let batch = Batch { effects, task, parks: true, awaited };
         match self.judge_batch(&batch.effects)? {
-            Judged::Released(cursor) => {
+            Judged::Released(turn) => {
                 self.rows.remove::<Pending>(id);
-                self.launch(batch, cursor);
+                self.launch(batch, turn);
                 Ok(())
             }
             Judged::Held(tickets, _) => {
