@@ -1,4 +1,4 @@
-//! The console over plain HTTP, as a browser without scripts would use it.
+//! The console over plain HTTP.
 
 use crate::support::Server;
 use reqwest::Response;
@@ -10,12 +10,14 @@ pub(crate) struct Browser {
     url: String,
     pub(crate) cookie: String,
     pub(crate) origin: Option<String>,
+    /// What the script adds to each form.
+    pub(crate) proof: &'static str,
 }
 
 impl Browser {
     pub(crate) fn new(server: &Server) -> Self {
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none()).build().unwrap();
-        Self { client, url: server.url.clone(), cookie: String::new(), origin: Some(server.url.clone()) }
+        Self { client, url: server.url.clone(), cookie: String::new(), origin: Some(server.url.clone()), proof: "1234" }
     }
 
     pub(crate) async fn sign_in(server: &Server, token: &str) -> Self {
@@ -37,8 +39,13 @@ impl Browser {
     }
 
     pub(crate) async fn submit(&self, path: &str, form: &[(&str, &str)]) -> Response {
+        let joint = if path.contains('?') { '&' } else { '?' };
         let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-        let request = self.client.post(format!("{}{path}", self.url)).header("cookie", &self.cookie).body(body);
+        let request = self
+            .client
+            .post(format!("{}{path}{joint}proof={}", self.url, self.proof))
+            .header("cookie", &self.cookie)
+            .body(body);
         let request = self.origin.iter().fold(request, |request, origin| request.header("origin", origin));
         request.header("content-type", "application/x-www-form-urlencoded").send().await.unwrap()
     }

@@ -92,7 +92,10 @@ async fn only_an_operator_on_one_of_our_own_pages_can_act() {
     };
     let mut prolonged = operator.clone();
     prolonged.cookie = prolonged.cookie.replace('=', "=9");
+    let mut cookie_alone = operator.clone();
+    cookie_alone.proof = "";
     let others = [
+        (cookie_alone, 403),
         (viewer, 403),
         (from(None), 403),
         (from(Some("http://other.example")), 403),

@@ -8,7 +8,7 @@ use crate::ui::Html;
 use askama::Template;
 use axum::extract::{Query, State};
 use axum::http::header::{COOKIE, HOST, ORIGIN, SET_COOKIE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{get, post};
 use axum::{Form, Router};
@@ -55,7 +55,13 @@ impl Session {
         Ok(app.runtime.shared::<SignedOut>(&session.id).await?.is_none().then_some(session))
     }
 
-    /// The cookie is `EXPIRY-RANDOM.SIGNATURE`.
+    /// A browser also gives the cookie to other ports of the host, where an agent's own server may listen. So an act
+    /// needs the proof that came with signing in, which the script keeps where only this origin can read it.
+    pub(super) fn is_proven(&self, uri: &Uri) -> bool {
+        self.id.ends_with(&proof_hash(uri))
+    }
+
+    /// The cookie is `EXPIRY-RANDOM-PROOF_HASH.SIGNATURE`.
     fn read(app: &App, cookie: &str) -> Option<Self> {
         let (id, signature) = cookie.split_once('.')?;
         let (expires, signature) =
@@ -63,6 +69,15 @@ impl Session {
         let person = app.people().find(|person| person.token.sign(id) == signature)?;
         (app.runtime.now() < expires).then(|| Self { person, id: id.to_owned() })
     }
+}
+
+fn proof_hash(uri: &Uri) -> String {
+    kernel::digest(&[uri
+        .query()
+        .unwrap_or_default()
+        .split('&')
+        .find_map(|pair| pair.strip_prefix("proof="))
+        .unwrap_or_default()])
 }
 
 /// Browsers share cookies between the ports of a host, so two servers on one need different names.
@@ -98,14 +113,15 @@ async fn ask(Query(attempt): Query<Attempt>) -> impl IntoResponse {
     bare_page("Sign in", Html::of(&SignIn { next: &attempt.next, failed: false }))
 }
 
-async fn sign_in(State(app): State<Arc<App>>, headers: HeaderMap, Form(attempt): Form<Attempt>) -> Page {
+async fn sign_in(State(app): State<Arc<App>>, uri: Uri, headers: HeaderMap, Form(attempt): Form<Attempt>) -> Page {
     let Some(person) = app.holder_of(attempt.token.trim()) else {
         tracing::warn!("someone tried to sign in with an unknown token");
         let again = bare_page("Sign in", Html::of(&SignIn { next: &attempt.next, failed: true }));
         return Ok((StatusCode::UNAUTHORIZED, again).into_response());
     };
     tracing::info!(by = person.name, "signed in");
-    let id = format!("{}-{:016x}", app.runtime.now() + LIFETIME, getrandom::u64().map_err(runtime::Error::from)?);
+    let random = getrandom::u64().map_err(runtime::Error::from)?;
+    let id = format!("{}-{random:016x}-{}", app.runtime.now() + LIFETIME, proof_hash(&uri));
     let cookie = cookie(&headers, &format!("{id}.{}", person.token.sign(&id)), LIFETIME);
     let is_ours = attempt.next.starts_with("/console") && attempt.next.bytes().all(|byte| byte.is_ascii_graphic());
     Ok(([(SET_COOKIE, cookie)], Redirect::to(if is_ours { &attempt.next } else { "/console" })).into_response())

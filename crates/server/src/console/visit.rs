@@ -44,10 +44,10 @@ impl FromRequestParts<Arc<App>> for Visit {
             return Err(Redirect::to(&ui::url("/console/sign-in", &[("next", next)])).into_response());
         };
         // A foreign origin has been refused already.
-        if !reads && !request.headers.contains_key(ORIGIN) {
-            let refusal =
-                Failure::new(StatusCode::FORBIDDEN, "no_origin", "the browser did not say which page sent this");
-            return Err(Problem(refusal).into_response());
+        let is_from_our_page = || request.headers.contains_key(ORIGIN) && session.is_proven(&request.uri);
+        if !reads && !is_from_our_page() {
+            let cause = "this did not come from the browser that signed in; sign in again at /console/sign-in";
+            return Err(Problem(Failure::new(StatusCode::FORBIDDEN, "unproven", cause)).into_response());
         }
         let position = app.runtime.ledger().position().await;
         let position = position.map_err(|error| Problem::from(runtime::Error::from(error)).into_response())?;

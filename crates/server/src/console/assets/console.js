@@ -47,7 +47,7 @@ function replace(region, fresh) {
   if (!getSelection().isCollapsed && region.contains(getSelection().anchorNode)) return;
   sent.set(region.id, markup);
   const unfolded = new Map(all("details[id]", region).map((details) => [details.id, details.open]));
-  const identity = (element) => element.getAttribute("href") ?? element.closest("details")?.id ?? element.form?.innerHTML;
+  const identity = (element) => element.getAttribute("href") ?? element.closest("details")?.id ?? element.form?.getAttribute("action");
   const focused = region.contains(document.activeElement) && identity(document.activeElement);
   region.replaceChildren(...fresh.childNodes);
   for (const details of all("details[id]", region)) details.open = unfolded.get(details.id) ?? details.open;
@@ -127,6 +127,16 @@ function onClick(event) {
   event.target.closest("tr[data-row]")?.querySelector("a")?.click();
 }
 
+/** See `Session::is_proven`. */
+function addProof({ target: form }) {
+  if (form.method !== "post") return;
+  localStorage.proof ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const address = new URL(form.getAttribute("action"), location);
+  address.searchParams.set("proof", localStorage.proof);
+  form.setAttribute("action", address);
+}
+
+document.addEventListener("submit", addProof);
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 document.addEventListener("DOMContentLoaded", () => {

@@ -91,7 +91,7 @@ async fn stop(visit: Visit, Form(given): Form<Given>) -> Page {
     Ok(Redirect::to(SECTION.path).into_response())
 }
 
-async fn resume(visit: Visit, Form(given): Form<Given>) -> Page {
+async fn resume(visit: Visit, Query(given): Query<Given>) -> Page {
     visit.acting()?.resume(&given.target()).await?;
     Ok(Redirect::to(SECTION.path).into_response())
 }
@@ -112,13 +112,8 @@ impl View {
     fn in_force(&self) -> Html {
         let row = |stop: &Stop| {
             let (kind, name) = Given::of(&stop.target);
-            let target = html!(
-                r#"<input type="hidden" name="kind" value="{}"><input type="hidden" name="name" value="{}">"#,
-                kind,
-                name
-            );
-            let resume =
-                html!(r#"<form method="post" action="/console/resume">{}<button>Resume</button></form>"#, target);
+            let action = ui::url("/console/resume", &[("kind", kind), ("name", name)]);
+            let resume = html!(r#"<form method="post" action="{}"><button>Resume</button></form>"#, action);
             [
                 described(&stop.target, &stop.reason),
                 (&stop.by).into(),
