@@ -12,7 +12,7 @@ use kernel::{
 };
 use ledger::{Ledger, Order, Scan};
 use serde::Serialize;
-use sprout::{Gate, Place, Program};
+use sprout::{Gate, Place, Program, Source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExplainError {
@@ -285,7 +285,7 @@ impl Story<'_> {
             rule: rule.to_owned(),
             message: None,
             at: at.cloned(),
-            source: program.zip(at).and_then(|(program, at)| source(program, at)),
+            source: program.zip(at).and_then(|(program, at)| item_at(program.sources(), at)),
             saw: saw.iter().filter(|saw| saw.rule == rule).map(seen).collect(),
         }
     }
@@ -315,8 +315,8 @@ impl Story<'_> {
 }
 
 /// A top-level item runs from its first line through the indented ones after it.
-fn source(program: &Program, at: &Place) -> Option<String> {
-    let text = &program.sources().iter().find(|source| source.name == at.file)?.text;
+pub fn item_at(sources: &[Source], at: &Place) -> Option<String> {
+    let text = &sources.iter().find(|source| source.name == at.file)?.text;
     let mut lines = text.lines().skip((at.line as usize).checked_sub(1)?);
     let first = lines.next()?;
     let rest = lines.take_while(|line| line.starts_with([' ', '\t', ')']) || line.starts_with("else"));

@@ -15,7 +15,7 @@ mod upkeep;
 
 pub use backtest::{Backtest, Changed, RuleChanges, backtest};
 pub use diverge::{Choice, Compared, DivergeError, Divergence, Parting, Trial, diverge};
-pub use explain::{Answer, Approval, ExplainError, Explanation, Finding, Origin, Seen, explain};
+pub use explain::{Answer, Approval, ExplainError, Explanation, Finding, Origin, Seen, explain, item_at};
 pub use influence::Influence;
 pub use replay::{Difference, Replay, replay};
 pub use report::{Counts, Mark, MarkKind, Report, report};

@@ -72,9 +72,9 @@ pub struct Bucket {
     pub observed: Verdicts,
     pub approved: i64,
     pub denied: i64,
-    /// Replies that passed after a refusal.
+    /// Model requests in which a call was refused, and a later try was let out.
     pub repaired: i64,
-    /// Replies that were still refused at the last attempt.
+    /// Those that ended without a call.
     pub gave_up: i64,
     pub input_tokens: i64,
     pub output_tokens: i64,

@@ -102,3 +102,14 @@ async fn the_console_shows_a_refused_attempt_and_its_repair() {
     let places = ["Pay it", "Refused", "Pay more than nothing.", "Repaired"].map(|text| page.find(text).unwrap());
     assert!(places.is_sorted());
 }
+
+#[tokio::test]
+async fn giving_up_is_no_repair_and_a_hold_needs_none() {
+    let (provider, server) = start(&[]).await;
+    for first in [pay(-5), pay(900)] {
+        provider.will([first, Say::text("It was not paid.")]);
+        Agent::new(&server, wire::Api::Chat, false).say("Pay it").await;
+    }
+    let total = server.read("overview").await["total"].take();
+    assert_eq!((&total["repaired"], &total["gave_up"]), (&json!(0), &json!(1)));
+}

@@ -22,6 +22,8 @@ pub(super) struct Delivery {
     pub(super) announced: Option<(String, Announced)>,
     /// Tickets whose outcome the model has now been told.
     pub(super) told: Vec<String>,
+    /// A call of an earlier attempt was refused.
+    pub(super) follows_refusal: bool,
 }
 
 impl Delivery {
@@ -29,8 +31,8 @@ impl Delivery {
     pub(super) fn record(&self, step: &mut Step, intake: &Intake, resent: Option<&[Sent]>) -> Result<(), Halt> {
         let ending = resent.map_or(self.exchanged.ending, |_| Ending::Resent);
         let event = step.record(Exchanged { ending, ..self.exchanged.clone() })?;
-        if self.exchanged.attempts > 1 || ending == Ending::Answered && self.exchanged.attempts > 0 {
-            step.tally("repair", if ending == Ending::Answered { "gave-up" } else { "repaired" }, 1);
+        if self.follows_refusal {
+            step.tally("repair", if self.turn.calls.is_empty() { "gave-up" } else { "repaired" }, 1);
         }
         if let Some((id, mut parent)) = intake.parent(step)? {
             parent.next.get_or_insert_default().answered = true;

@@ -24,7 +24,7 @@ const COUNTERS: [[&str; 4]; 7] = [
     ["observed", "observed_verdicts", "verdict", "Verdicts that were recorded while the call left anyway"],
     ["rule", "rule_hits", "rule", "Times that a rule was unmet"],
     ["answer", "answers", "answer", "Tickets that a person answered"],
-    ["repair", "repairs", "outcome", "Model replies that were asked for again after a refusal"],
+    ["repair", "repairs", "outcome", "Model requests in which a call was refused"],
     ["steered", "steered_requests", "posture", "Model requests that the governor steered"],
     ["tokens", "tokens", "direction", "Tokens that models used"],
 ];

@@ -16,10 +16,18 @@ const DIFF_TIME: Duration = Duration::from_millis(50);
 
 /// The lines of `text` whose numbers are `within`, highlighted. Each has the id `{anchor}{number}`.
 pub fn source(text: &str, within: impl RangeBounds<usize>, anchor: &str) -> Html {
+    numbered((1..).zip(text.lines()).filter(|(number, _)| within.contains(number)), anchor)
+}
+
+/// A piece of a file, which begins at the line numbered `first`.
+pub fn passage(text: &str, first: usize, anchor: &str) -> Html {
+    numbered((first..).zip(text.lines()), anchor)
+}
+
+fn numbered<'t>(lines: impl Iterator<Item = (usize, &'t str)>, anchor: &str) -> Html {
     let line = |(number, line): (usize, &str)| {
         html!(r#"<div id="{}{}"><i>{}</i><code>{}</code></div>"#, anchor, number, number, highlight(line))
     };
-    let lines = (1..).zip(text.lines()).filter(|(number, _)| within.contains(number));
     html!(r#"<div class="code" tabindex="0">{}</div>"#, lines.map(line).collect::<Html>())
 }
 

@@ -38,6 +38,12 @@ pub fn prose(text: &str) -> Html {
     html!(r#"<div class="prose" dir="auto">{}</div>"#, text)
 }
 
+/// One of Seamgate's own messages, which put names in backticks.
+pub fn quoting_code(message: &str) -> Html {
+    let part = |(nth, part): (usize, &str)| if nth % 2 == 1 { html!("<code>{}</code>", part) } else { part.into() };
+    message.split('`').enumerate().map(part).collect()
+}
+
 /// JSON as names and values. Anything else is shown as text.
 pub fn fields(json: &str) -> Html {
     html!(r#"<div class="fields">{}</div>"#, value(json.trim(), 0))
@@ -61,6 +67,7 @@ fn value(json: &str, depth: usize) -> Html {
     }
     match serde_json::from_str::<String>(json) {
         Ok(text) => html!(r#"<q>{}</q>"#, text),
+        Err(_) if json.is_empty() => html!("<q></q>"),
         Err(_) => html!("<span>{}</span>", json),
     }
 }

@@ -9,8 +9,8 @@ mod plot;
 mod words;
 
 pub use crate::html;
-pub use code::{diff, source};
-pub use fields::{fields, gist, prose};
+pub use code::{diff, passage, source};
+pub use fields::{fields, gist, prose, quoting_code};
 pub use icons::{Icon, icon};
 pub use markup::Html;
 pub use parts::{Table, Tone, badge, card, empty, heading, link, meter, page, periods, stat, tabs, verdict};

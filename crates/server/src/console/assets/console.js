@@ -6,6 +6,7 @@ const PULSE_MS = 1000;
 const REST_PER_FETCH = 10;
 /** Tickets expire and periods move on without any new event. */
 const STALE_MS = 30_000;
+const PATIENCE_MS = 10_000;
 const UNITS = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000]];
 const FORMATS = {
   clock: new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" }),
@@ -54,15 +55,26 @@ function replace(region, fresh) {
   if (focused) all("a, summary, button", region).find((element) => identity(element) === focused)?.focus({ preventScroll: true });
 }
 
-async function get(address) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(10_000) });
+async function get(address, signal) {
+  const response = await fetch(address, { signal });
   if (response.redirected) location.reload();
   if (!response.ok) throw new Error(response.statusText);
   return response;
 }
 
+const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+
+/** A part that is slow to make comes as a link to a page that has it. */
+async function fillIn(link) {
+  const region = link.closest("[id]");
+  replace(region, (await parsed(await get(link.href))).getElementById(region.id));
+  showTimes();
+}
+
 async function refresh() {
-  const page = new DOMParser().parseFromString(await (await get(location.href)).text(), "text/html");
+  // A page with nothing live of its own may be costly to make, and any page has the frame's banner.
+  const address = document.querySelector("[data-live]:not(#stopped)") ? location.href : "/console/stop";
+  const page = await parsed(await get(address, AbortSignal.timeout(PATIENCE_MS)));
   for (const region of all("[data-live]")) {
     const fresh = page.getElementById(region.id);
     if (fresh) replace(region, fresh);
@@ -76,7 +88,7 @@ async function stayLive() {
   for (;;) {
     const began = performance.now();
     try {
-      const { position, waiting } = await (await get("/console/pulse")).json();
+      const { position, waiting } = await (await get("/console/pulse", AbortSignal.timeout(PATIENCE_MS))).json();
       document.title = waiting ? `(${waiting}) ${title}` : title;
       const count = document.getElementById("waiting");
       if (count.textContent !== waiting) count.textContent = waiting;
@@ -148,5 +160,8 @@ document.addEventListener("DOMContentLoaded", () => {
   if (opened?.offsetParent) history.replaceState(null, "", document.querySelector('.tickets [data-row] a').href);
   document.addEventListener("keydown", onKey);
   document.addEventListener("click", onClick);
+  const section = document.querySelector(".side [aria-current]");
+  section.parentElement.scrollLeft = section.offsetLeft - innerWidth / 2;
+  all("a[data-later]").forEach(fillIn);
   stayLive();
 });

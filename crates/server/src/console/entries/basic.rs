@@ -46,7 +46,7 @@ pub(super) fn answer(moment: &Moment) -> Result<Entry, Halt> {
 pub(super) fn usage(moment: &Moment) -> Result<Entry, Halt> {
     let Usage { model, input, output, .. } = read(moment)?;
     let (input, output) = (ui::count(input.into(), "token"), ui::number(output.into()));
-    Ok(Entry::line(Icon::DOT, html!("<small>{} read {} and wrote {}</small>", model, input, output)))
+    Ok(Entry::line(Icon::DOT, html!("<small><code>{}</code> · {} in, {} out</small>", model, input, output)))
 }
 
 pub(super) fn fork(moment: &Moment) -> Result<Entry, Halt> {

@@ -6,7 +6,7 @@ use askama::Template;
 use kernel::{Halt, Mode, Ruling, Saw, Subject};
 use runtime::evidence::event_id;
 use runtime::operator::{Judged, Moment};
-use sprout::Unmet;
+use sprout::{Gate, Unmet};
 
 pub(super) fn decision(moment: &Moment) -> Result<Entry, Halt> {
     let call = moment.decision.as_ref().ok_or_else(|| Halt::corrupt("decision", "it was not read"))?;
@@ -18,10 +18,8 @@ pub(super) fn decision(moment: &Moment) -> Result<Entry, Halt> {
     };
     let gist = (allowed && call.subject == Subject::Call).then(|| ui::gist(call.arguments.get()));
     let arguments = (call.subject != Subject::Model).then(|| ui::fields(call.arguments.get()));
-    let ticket = call
-        .ticket
-        .as_ref()
-        .map(|ticket| html!(r#"<p><a href="/console/approvals/{}">Open the ticket</a></p>"#, ticket));
+    let ticket =
+        call.ticket.as_ref().map(|ticket| ui::link(&format!("/console/approvals/{ticket}"), "Open the ticket"));
     let why = ui::link(
         &ui::url("/console/evidence/explain", &[("id", &event_id(&call.conversation, call.event))]),
         "Explain",
@@ -35,7 +33,7 @@ pub(super) fn decision(moment: &Moment) -> Result<Entry, Halt> {
         tone: Tone::of(call.verdict),
         title: html!("{}{}{}", name, marks(moment, call), gist),
         body: html!(
-            r#"<div class="inset">{}{}{}<p>{}</p></div>"#,
+            r#"<div class="inset">{}{}<p class="links">{}{}</p></div>"#,
             arguments,
             reasons(call, |_| Html::default()),
             ticket,
@@ -67,11 +65,26 @@ struct Reason<'c> {
     call: &'c Judged,
     unmet: &'c Unmet,
     saw: Vec<&'c Saw>,
+    /// For a limit: the amount, what was spent before, the cap and the key.
+    figures: Vec<(&'static str, &'c str)>,
     more: Html,
+}
+
+impl<'c> Reason<'c> {
+    fn new(call: &'c Judged, unmet: &'c Unmet, more: Html) -> Self {
+        const FIGURES: [(&str, &str); 4] =
+            [("amount", "This call"), ("spent", "Spent before"), ("cap", "Limit"), ("key", "Counted for")];
+        let mut saw: Vec<&Saw> = call.saw.iter().filter(|saw| saw.rule == unmet.rule).collect();
+        let tail = saw.len().saturating_sub(FIGURES.len());
+        let has_figures = unmet.gate == Gate::Limit
+            && saw[tail..].iter().map(|saw| saw.name.as_str()).eq(FIGURES.map(|(name, _)| name));
+        let figures = saw.split_off(if has_figures { tail } else { saw.len() }).into_iter().zip(FIGURES);
+        let figures = figures.filter_map(|(saw, (_, label))| Some((label, saw.value.as_deref()?)));
+        Self { call, unmet, saw, figures: figures.filter(|(_, value)| !value.is_empty()).collect(), more }
+    }
 }
 
 /// Each unmet rule with what it read, and then whatever `more` gives for it.
 pub(crate) fn reasons(call: &Judged, more: impl Fn(&Unmet) -> Html) -> Html {
-    let saw = |unmet: &Unmet| call.saw.iter().filter(|saw| saw.rule == unmet.rule).collect();
-    call.unmet.iter().map(|unmet| Html::of(&Reason { call, unmet, saw: saw(unmet), more: more(unmet) })).collect()
+    call.unmet.iter().map(|unmet| Html::of(&Reason::new(call, unmet, more(unmet)))).collect()
 }

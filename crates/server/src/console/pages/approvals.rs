@@ -10,7 +10,8 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use axum::{Form, Router};
-use kernel::TicketState;
+use kernel::{Event, TicketState, Usage};
+use runtime::evidence::item_at;
 use runtime::operator::{Approval, Approvals, Judged, OperatorError};
 use serde::Deserialize;
 use sprout::{Source, Unmet};
@@ -115,7 +116,8 @@ async fn show(visit: &Visit, id: &str, listing: Listing, refusal: Option<String>
 async fn ticket(visit: &Visit, approval: &Approval, refusal: Option<String>) -> Result<Html, Problem> {
     let call = &approval.call;
     let from = call.event.saturating_sub(EVENTS_BEFORE).max(1);
-    let before = visit.operator.timeline(&call.conversation, Some(from), (call.event - from) as usize).await?;
+    let mut before = visit.operator.timeline(&call.conversation, Some(from), (call.event - from) as usize).await?;
+    before.events.retain(|moment| moment.kind != Usage::KIND);
     let sources = sources(visit, call).await?;
     Ok(Html::of(&Ticket {
         approval,
@@ -135,13 +137,9 @@ async fn sources(visit: &Visit, call: &Judged) -> Result<Vec<Source>, Problem> {
     }
 }
 
-/// A rule's first line, and those that carry it on.
 fn excerpt(sources: &[Source], unmet: &Unmet) -> Option<Html> {
     let at = unmet.at.as_ref()?;
-    let (source, first) = (sources.iter().find(|source| source.name == at.file)?, at.line as usize);
-    let more =
-        source.text.lines().skip(first).take_while(|line| line.starts_with([' ', '\t']) || line.starts_with("else"));
-    Some(ui::source(&source.text, first..=first + more.count(), &unmet.rule))
+    Some(ui::passage(&item_at(sources, at)?, at.line as usize, &unmet.rule))
 }
 
 #[derive(Deserialize)]

@@ -48,6 +48,10 @@ async fn show(visit: Visit, Query(Asked { text, cursor }): Query<Asked>) -> Page
     visit.page(&SECTION, "Conversations", Html::of(&View { text, list, older })).await
 }
 
+pub(super) fn title(summary: &Summary) -> &str {
+    if summary.opening.is_empty() { summary.conversation.name() } else { &summary.opening }
+}
+
 /// What stands out in a conversation.
 pub(super) fn marks(summary: &Summary) -> Html {
     let counted = |count: i64, what: &str| (count > 0).then(|| format!("{} {what}", ui::number(count)));
@@ -67,9 +71,12 @@ pub(super) fn marks(summary: &Summary) -> Html {
 fn summaries(summaries: &[Summary], empty: Html) -> Html {
     let row = |summary: &Summary| {
         let conversation = &summary.conversation;
-        let title = if summary.opening.is_empty() { conversation.name() } else { &summary.opening };
         [
-            html!("{}<small>{}</small>", ui::link(&ui::timeline_url(conversation), title), conversation.to_string()),
+            html!(
+                "{}<small>{}</small>",
+                ui::link(&ui::timeline_url(conversation), title(summary)),
+                conversation.to_string()
+            ),
             marks(summary),
             ui::number(summary.verdicts.total()).into(),
             ui::time(summary.active, TimeStyle::Relative),

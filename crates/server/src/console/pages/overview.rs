@@ -55,8 +55,11 @@ impl View {
             if count > 0 { format!("and {} more only observed", ui::number(count)) } else { usual }
         };
         let repairs = match retried {
-            0 => ("–".to_owned(), "No reply needed a retry".to_owned()),
-            _ => (share(repaired, retried), format!("{} of {} retried", ui::number(repaired), ui::number(retried))),
+            0 => ("–".to_owned(), "No refusals at the gateway".to_owned()),
+            _ => (
+                share(repaired, retried),
+                format!("{} of {}", ui::number(repaired), ui::count(retried, "refused request")),
+            ),
         };
         [
             ui::stat(
@@ -91,7 +94,7 @@ impl View {
             measures.push(("Unmet, but only observed", Tone::Plain, unenforced));
         }
         let quiet = ui::empty(Icon::CHART, "No calls in this period", "Choose a longer one to see earlier verdicts.");
-        self.chart("Verdicts", &measures, Plot::bars, quiet)
+        self.chart("Verdicts", &measures, quiet)
     }
 
     fn tokens(&self) -> Html {
@@ -104,10 +107,10 @@ impl View {
             "No tokens used",
             "Tokens are counted for model requests that pass through the gateway.",
         );
-        self.chart("Tokens", &measures, Plot::lines, quiet)
+        self.chart("Tokens", &measures, quiet)
     }
 
-    fn chart(&self, label: &'static str, measures: &[Measure], draw: fn(&Plot) -> Html, quiet: Html) -> Html {
+    fn chart(&self, label: &'static str, measures: &[Measure], quiet: Html) -> Html {
         let Overview { buckets, total, .. } = &self.overview;
         let sum: i64 = measures.iter().map(|(.., measure)| measure(total)).sum();
         if sum == 0 {
@@ -122,7 +125,7 @@ impl View {
             values: buckets.iter().map(|bucket| measure(bucket) as f64).collect(),
         };
         let plot = Plot { label, points, series: measures.iter().map(series).collect() };
-        ui::card(html!("{} <small>{}</small>", label, ui::compact(sum as f64)), plot.legend(), draw(&plot))
+        ui::card(html!("{} <small>{}</small>", label, ui::compact(sum as f64)), plot.legend(), plot.bars())
     }
 
     fn rules(&self) -> Html {

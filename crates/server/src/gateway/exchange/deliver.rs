@@ -169,6 +169,7 @@ impl Exchange<'_> {
         let is_charged =
             |call: &kernel::Call| rules.program().tool(&call.tool).is_some_and(|tool| !tool.limits.is_empty());
         let opening = shown.calls.iter().any(is_charged).then(|| self.opening()).flatten();
-        Ok(Delivery { exchanged, turn_id, turn, hidden, anchor, opening, announced, told: self.told.clone() })
+        let (told, follows_refusal) = (self.told.clone(), self.was_refused);
+        Ok(Delivery { exchanged, turn_id, turn, hidden, anchor, opening, announced, told, follows_refusal })
     }
 }

@@ -78,6 +78,8 @@ struct Exchange<'x> {
     unchecked: usize,
     /// Fingerprints of the calls that were turned down so far.
     turned_down: Vec<u64>,
+    /// One of them was refused, and not only held.
+    was_refused: bool,
     /// The last withheld attempt that the provider stored, and the answers that it has not had.
     stored: Option<(String, Vec<String>)>,
     /// The client has seen part of a withheld attempt.
@@ -127,6 +129,7 @@ impl<'x> Exchange<'x> {
             unpaid: false,
             unchecked: 0,
             turned_down: Vec::new(),
+            was_refused: false,
             stored: None,
             is_mixed: false,
         })
@@ -139,6 +142,7 @@ impl<'x> Exchange<'x> {
         loop {
             let (reply, whole) = self.ask_within_ceiling().await?;
             let Some(withheld) = self.settle(&reply).await? else { return self.release(whole).await };
+            self.was_refused |= matches!(withheld, Withheld::Calls(_)) && !withheld.is_only_held();
             let announced = self.withhold();
             if !self.answer(&reply, &withheld) || !self.may_retry().await? {
                 return self.conclude(&withheld.for_user()).await;

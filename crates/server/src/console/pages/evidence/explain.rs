@@ -66,7 +66,7 @@ fn explained(explanation: &Explanation) -> Html {
         )
     };
     let body = html!(
-        r#"<div class="padded">{}<p>{} {}: {}.</p><p class="faint">Program <code>{}</code>{}</p>{}</div>"#,
+        r#"<div class="padded account">{}<p>{} {}: {}.</p><p class="faint">Program <code>{}</code>{}</p>{}</div>"#,
         arguments.as_deref().map_or(html!("<p><em>Its text was erased.</em></p>"), ui::fields),
         event_link(id, id),
         ui::time(*at, TimeStyle::Full),
@@ -92,20 +92,21 @@ fn explained(explanation: &Explanation) -> Html {
 
 fn finding(state: Html, finding: &Finding) -> Html {
     let place = finding.at.as_ref().map(|at| html!(" <small>{}, line {}</small>", at.file.to_string(), at.line));
+    let first_line = finding.at.as_ref().map_or(1, |at| at.line as usize);
     let row = |Seen { name, value, from }: &Seen| {
-        let value = value.as_ref().map_or(html!("<em>no such entry</em>"), |value| html!("<code>{}</code>", value));
+        let value = value.as_ref().map_or(html!("<em>no such entry</em>"), |value| ui::fields(value));
         [
             html!("<code>{}</code>", name),
             value,
             from.as_ref().map(|from| event_link(&from.id, &format!("{:.120}", from.what))).into(),
         ]
     };
-    let saw =
-        Table::new([("It read", ""), ("Value", "wide wraps"), ("From", "wraps")]).rows(finding.saw.iter().map(row));
+    let saw = Table::new([("It read", "top"), ("Value", "wide wraps"), ("From", "top origin wraps")])
+        .rows(finding.saw.iter().map(row));
     let body = html!(
         "{}{}{}",
         finding.message.as_ref().map(|message| html!(r#"<p class="padded"><b>{}</b></p>"#, message)),
-        finding.source.as_ref().map(|source| ui::source(source, .., &finding.rule)),
+        finding.source.as_ref().map(|source| ui::passage(source, first_line, &finding.rule)),
         saw.or(Html::default()),
     );
     ui::card(html!("{} <code>{}</code>{}", ui::capitalised(finding.gate.as_str()), &finding.rule, place), state, body)

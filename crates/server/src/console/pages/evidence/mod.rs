@@ -19,6 +19,9 @@ use serde::Deserialize;
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
+/// On a ledger with more events, the page comes first and its script then fetches the report.
+const MOST_READ_BEFORE_SHOWING: u64 = 10_000;
+
 pub(super) const SECTION: Section =
     Section { label: "Evidence", path: "/console/evidence", icon: Icon::SEARCH, key: 'e', routes };
 
@@ -65,18 +68,18 @@ async fn aside<T: Send + 'static>(
 #[serde(default)]
 struct Asked {
     period: Period,
+    /// Wait for the report, however long it takes.
+    whole: bool,
 }
 
-async fn reliability(visit: Visit, Query(Asked { period }): Query<Asked>) -> Page {
-    let selection = Selection { caller: None, since: Some(period.ending(visit.app.runtime.now()).start) };
-    let report = aside(&visit, async move |ledger| report(ledger, &selection, |_, _| {}).await).await?;
-    let body = match report.points.is_empty() {
-        true => ui::empty(
-            Icon::CHART,
-            "No calls in this period",
-            "Choose a longer one, or run seamgate report for all time.",
-        ),
-        false => crate::evidence::sections(&report),
+async fn reliability(visit: Visit, Query(Asked { period, whole }): Query<Asked>) -> Page {
+    let body = if whole || visit.position <= MOST_READ_BEFORE_SHOWING {
+        sections(&visit, period).await?
+    } else {
+        let address = ui::url(SECTION.path, &[("period", &ui::plain(&period)), ("whole", "true")]);
+        let advice =
+            html!(r#"The report reads every event of the period. <a href="{}" data-later>Open it</a>"#, address);
+        ui::empty(Icon::CHART, "Reading the ledger…", advice)
     };
     let about = "How often the model's calls pass the rules, split into drift and noise. Intervals are 95%.";
     page(
@@ -84,7 +87,21 @@ async fn reliability(visit: Visit, Query(Asked { period }): Query<Asked>) -> Pag
         SECTION.path,
         "Reliability",
         about,
-        html!(r#"<div class="controls">{}</div>{}"#, ui::periods(SECTION.path, period), body),
+        html!(
+            r#"<div class="controls">{}</div><div class="stack" id="report">{}</div>"#,
+            ui::periods(SECTION.path, period),
+            body
+        ),
     )
     .await
+}
+
+async fn sections(visit: &Visit, period: Period) -> Result<Html, Problem> {
+    let selection = Selection { caller: None, since: Some(period.ending(visit.app.runtime.now()).start) };
+    let report = aside(visit, async move |ledger| report(ledger, &selection, |_, _| {}).await).await?;
+    if report.points.is_empty() {
+        let advice = html!("Choose a longer one, or run <code>seamgate report</code> for all time.");
+        return Ok(ui::empty(Icon::CHART, "No calls in this period", advice));
+    }
+    Ok(crate::evidence::sections(&report))
 }
