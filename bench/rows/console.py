@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -42,7 +43,8 @@ class Console:
             *("/conversations", "/conversations?text=keyboard", "/conversations?text=nowhere"),
             f"/timeline?conversation={held['call']['conversation']}",
             *("/decisions", "/decisions?verdict=refuse", "/decisions?rule=never-unmet"),
-            *("/rules", "/stop"),
+            *("/rules", "/stop", "/evidence", "/evidence/integrity", "/evidence/backtest"),
+            f"/evidence/explain?id={held['ticket']}",
         ]
 
     def milliseconds(self, page: str) -> float:
@@ -69,5 +71,9 @@ def run() -> None:
                 pass
         with serving(scratch) as restarted:
             loads = restarted.slowest_loads()
+            whole_report = restarted.milliseconds("/evidence?whole=true")
+    for page, took in loads.items():
+        print(f"{took:5.0f} ms  /console{page}", file=sys.stderr)
     slowest = max(loads, key=loads.__getitem__)
     report("Slowest console page, a million events", f"{loads[slowest]:.0f} ms (`/console{slowest}`)", "", "")
+    report("The reliability report that follows its page, over all of them", f"{whole_report / 1000:.1f} s", "", "")

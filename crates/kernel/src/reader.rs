@@ -88,6 +88,16 @@ impl<'a> Reader<'_, 'a> {
         name: impl Fn() -> String,
         reading: Result<Reading<T>, Unreadable>,
     ) -> Result<T, Fault> {
+        self.deliver_shown(name, Value::to_string, reading)
+    }
+
+    /// Only its type knows the names of a record's fields, so a fact is shown as JSON.
+    fn deliver_shown<T: Clone + Into<Option<Value>>>(
+        &mut self,
+        name: impl Fn() -> String,
+        show: impl Fn(&Value) -> String,
+        reading: Result<Reading<T>, Unreadable>,
+    ) -> Result<T, Fault> {
         let Reading { value, written } = match reading {
             Ok(reading) => reading,
             Err(Unreadable::Stale(cause)) => return Err(Fault::host(format!("`{}` is stale: {cause}", name()))),
@@ -96,7 +106,7 @@ impl<'a> Reader<'_, 'a> {
         if let Some((rule, seen)) = &mut self.seen {
             let name = name();
             if seen.len() < MOST_SEEN && seen.iter().all(|saw| saw.name != name) {
-                let value = value.clone().into().map(|value| shorten(value.to_string(), SEEN_BYTES));
+                let value = value.clone().into().map(|value| shorten(show(&value), SEEN_BYTES));
                 seen.push(Saw { rule: rule.clone(), name, value, from: written });
             }
         }
@@ -116,13 +126,14 @@ impl<'a> Reader<'_, 'a> {
 
 impl Host for Reader<'_, '_> {
     fn fact(&mut self, id: usize) -> Result<Value, Fault> {
-        let (program, reading) = (self.program, self.fact_rows(id).read());
-        self.deliver(|| program.facts()[id].name.to_string(), reading)
+        let (fact, reading) = (&self.program.facts()[id], self.fact_rows(id).read());
+        self.deliver_shown(|| fact.name.to_string(), |value| value.to_json(&fact.ty), reading)
     }
 
     fn entry(&mut self, id: usize, key: &Value) -> Result<Option<Value>, Fault> {
-        let (program, reading) = (self.program, self.fact_rows(id).read_entry(key));
-        self.deliver(|| format!("{}[{key}]", program.facts()[id].name), reading)
+        let (fact, reading) = (&self.program.facts()[id], self.fact_rows(id).read_entry(key));
+        let show = |value: &Value| value.to_json(fact.ty.as_map().map_or(&Type::Json, |(_, held)| held));
+        self.deliver_shown(|| format!("{}[{key}]", fact.name), show, reading)
     }
 
     fn set_fact(&mut self, id: usize, value: Value) -> Result<(), Fault> {

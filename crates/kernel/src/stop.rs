@@ -19,7 +19,7 @@ pub enum Target {
 }
 
 impl Target {
-    fn covers(&self, conversation: &Conversation, tool: Option<&str>) -> bool {
+    pub fn covers(&self, conversation: &Conversation, tool: Option<&str>) -> bool {
         match self {
             Self::Everything => true,
             Self::Conversation(name) => name == conversation.name() || **name == **conversation.stream(),

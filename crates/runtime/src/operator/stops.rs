@@ -1,12 +1,13 @@
 //! Stopping and resuming.
 
-use super::{Operator, OperatorError, Result, check_name, page_size};
+use super::{DecisionFilter, Operator, OperatorError, Result, check_name, page_size};
 use crate::recorded;
 use kernel::{Conversation, Event, Millis, Resumed, Stop, Stops, Target};
 use ledger::{Order, Scan};
 
 /// Every decision reads them all. Stopping everything is always possible.
 const MOST_STOPS: usize = 1000;
+const RECENT_CONVERSATIONS: usize = 10_000;
 
 /// What a stop covers, from at most one name. With none, everything.
 pub fn target(conversation: Option<String>, caller: Option<String>, tool: Option<String>) -> Result<Target> {
@@ -49,6 +50,21 @@ impl Operator {
         let changed = self.runtime.transact(&control, |step| step.stop(target, &self.name, reason)).await?;
         tracing::info!(stopped = target.to_string(), by = self.name, changed, "stop");
         Ok(changed)
+    }
+
+    /// Whether recent traffic has the target's name. A mistyped one would stop nothing, and still read as a stop.
+    pub async fn has_seen(&self, target: &Target) -> Result<bool> {
+        Ok(match target {
+            Target::Everything => true,
+            Target::Tool(name) => {
+                let filter = DecisionFilter { tool: Some(name.clone()), ..DecisionFilter::default() };
+                !self.decisions(&filter, None, 1).await?.decisions.is_empty()
+            }
+            Target::Conversation(_) | Target::Caller(_) => {
+                let recent = self.runtime.ledger().streams("", None, RECENT_CONVERSATIONS).await?;
+                recent.into_iter().any(|stream| target.covers(&Conversation::from_stream(stream.name), None))
+            }
+        })
     }
 
     /// Lifts exactly that stop, and no narrower one. Gives false if there was none.

@@ -56,7 +56,10 @@ pub(super) async fn stop(args: StopArgs, json: bool) -> Result<Status> {
         return report(&operator, false, None, json).await;
     }
     let changed = operator.stop(&target, &args.reason.unwrap_or_default()).await?;
-    let outcome = format!("{} {target}.", if changed { "Stopped" } else { "Someone had already stopped" });
+    let mut outcome = format!("{} {target}.", if changed { "Stopped" } else { "Someone had already stopped" });
+    if !operator.has_seen(&target).await? {
+        outcome += " No recent traffic has that name: check its spelling.";
+    }
     report(&operator, changed, Some(outcome), json).await
 }
 

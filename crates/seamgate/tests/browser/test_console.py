@@ -74,14 +74,33 @@ def test_every_section_fits_a_phone_and_a_call_is_approved_on_one(shop: Shop, pa
     ticket = shop.hold(order, order)
     page.set_viewport_size({"width": PHONE_WIDTH, "height": 640})
     sections = [link.get_attribute("href") for link in page.locator(".side nav a").all()]
-    for path in [*sections, f"/console/timeline?conversation=agent/{order}", f"/console/approvals/{ticket}"]:
+    details = [f"timeline?conversation=agent/{order}", f"evidence/explain?id={ticket}", f"approvals/{ticket}"]
+    for path in [*sections, *(f"/console/{detail}" for detail in details)]:
         page.goto(str(path))
+        expect(page.locator(".side").get_by_role("link", name="Stop")).to_be_in_viewport(ratio=0.9)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE_WIDTH, path
     approve = page.get_by_role("button", name="Approve")
     expect(approve).to_be_in_viewport(ratio=1)
     approve.click()
     expect(page.locator(".ticket .notice")).to_contain_text("ana approved")
     assert shop.refund(order, order)["verdict"] == "allow"
+
+
+def test_the_reliability_report_follows_its_page(shop: Shop, page: Page) -> None:
+    shop.hold("A1")
+    page.get_by_role("link", name="Evidence").click()
+    expect(page.get_by_text("the share of 2 calls not refused")).to_be_visible()
+
+
+def test_a_mistyped_stop_is_pointed_out(shop: Shop, page: Page) -> None:
+    shop.hold("A1")
+    for tool, doubts in [("refund", 0), ("refnud", 1)]:
+        page.goto("/console/stop")
+        page.get_by_label("A tool").check()
+        page.get_by_label("Its name").fill(tool)
+        page.get_by_role("button", name="Stop now").click()
+        expect(page.locator("#stops")).to_contain_text(tool)
+        expect(page.get_by_text("check its spelling")).to_have_count(doubts)
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page: Page) -> None:

@@ -29,6 +29,8 @@ async fn an_approved_call_is_refused_if_its_order_has_shipped() {
     look_up(&server, "c", "shipped").await;
     let verdict = cancel(&server, "c", "again", 900).await;
     assert_eq!((&verdict["verdict"], &verdict["unmet"][0]["rule"]), (&json!("refuse"), &json!("pending-only")));
+    let saw = server.read("decisions").await["decisions"][0]["saw"][0].take();
+    assert_eq!(saw["value"], r#"{"id":"A","status":"shipped"}"#);
 }
 
 #[tokio::test]

@@ -113,7 +113,7 @@ async fn backtest_counts_changes_by_rule_and_fails_only_if_a_refusal_is_lost() {
 async fn the_console_explains_verifies_backtests_and_reports() {
     let (_project, server) = used().await;
     let browser = Browser::sign_in(&server, OPERATOR_TOKEN).await;
-    assert!(browser.page("/console/evidence").await.contains("the share of 6 calls not refused"));
+    assert!(browser.page("/console/evidence?whole=true").await.contains("the share of 6 calls not refused"));
     assert!(browser.page("/console/evidence/explain?id=B%236").await.contains("Approved by ana"));
     assert!(!browser.page("/console/evidence/explain?id=%3Cscript%3Ealert").await.contains("<script>alert"));
     assert!(browser.page("/console/evidence/backtest").await.contains("limit daily-refunds"));

@@ -73,3 +73,15 @@ async fn an_unclear_target_stops_and_resumes_nothing() {
     assert_eq!(server.act("resume", json!({"tol": "cancel"})).await.0, 400);
     assert_eq!(server.read("stops").await["stops"][0]["target"], json!({"kind": "everything"}));
 }
+
+#[tokio::test]
+async fn a_stop_on_a_name_that_was_never_seen_says_so() {
+    let project = shop();
+    hold(&project.serve(&[]), "c").await;
+    for (flag, name) in
+        [("--conversation", "c"), ("--conversation", "agent/c"), ("--caller", "agent"), ("--tool", "cancel")]
+    {
+        let doubts = |name: &str| project.run(&["stop", flag, name]).out.contains("check its spelling");
+        assert_eq!((doubts(name), doubts(&format!("{name}x"))), (false, true), "{flag}");
+    }
+}

@@ -30,7 +30,7 @@ pub(super) struct Visit {
     pub(super) operator: Operator,
     pub(super) session: Session,
     /// Where the ledger stood before anything was read for the page.
-    pub(super) position: u64,
+    position: u64,
 }
 
 impl FromRequestParts<Arc<App>> for Visit {

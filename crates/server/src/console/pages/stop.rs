@@ -39,6 +39,8 @@ struct Given {
     kind: Kind,
     name: String,
     reason: String,
+    /// The stop that was just made names nothing in recent traffic.
+    unseen: bool,
 }
 
 impl Given {
@@ -88,7 +90,8 @@ async fn show(visit: Visit, Query(given): Query<Given>) -> Page {
 async fn stop(visit: Visit, Form(given): Form<Given>) -> Page {
     let given = Given { name: given.name.trim().to_owned(), ..given };
     visit.acting()?.stop(&given.target(), &given.reason).await?;
-    Ok(Redirect::to(SECTION.path).into_response())
+    let unseen = if visit.operator.has_seen(&given.target()).await? { "" } else { "true" };
+    Ok(Redirect::to(&ui::url(SECTION.path, &[("unseen", unseen)])).into_response())
 }
 
 async fn resume(visit: Visit, Query(given): Query<Given>) -> Page {

@@ -19,9 +19,6 @@ use serde::Deserialize;
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
-/// On a ledger with more events, the page comes first and its script then fetches the report.
-const MOST_READ_BEFORE_SHOWING: u64 = 10_000;
-
 pub(super) const SECTION: Section =
     Section { label: "Evidence", path: "/console/evidence", icon: Icon::SEARCH, key: 'e', routes };
 
@@ -68,12 +65,12 @@ async fn aside<T: Send + 'static>(
 #[serde(default)]
 struct Asked {
     period: Period,
-    /// Wait for the report, however long it takes.
+    /// Wait for the report. Otherwise the page comes at once, and its script fetches the report.
     whole: bool,
 }
 
 async fn reliability(visit: Visit, Query(Asked { period, whole }): Query<Asked>) -> Page {
-    let body = if whole || visit.position <= MOST_READ_BEFORE_SHOWING {
+    let body = if whole {
         sections(&visit, period).await?
     } else {
         let address = ui::url(SECTION.path, &[("period", &ui::plain(&period)), ("whole", "true")]);
