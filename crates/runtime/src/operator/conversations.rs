@@ -82,6 +82,12 @@ impl Operator {
         Ok(Conversations { conversations: self.summarise_all(&streams).await?, next })
     }
 
+    /// Only the names, which cost far less than summaries.
+    pub async fn recent(&self, limit: usize) -> Result<Vec<Conversation>> {
+        let names = self.runtime.ledger().streams("", None, limit).await?.into_iter().map(|stream| stream.name);
+        Ok(names.filter(|name| is_conversation(name)).map(Conversation::from_stream).collect())
+    }
+
     pub async fn summary(&self, conversation: &Conversation) -> Result<Summary> {
         let stream = self.runtime.ledger().stream(conversation.stream()).await?;
         self.summarise(&stream.ok_or_else(|| OperatorError::unknown("conversation", conversation))?).await

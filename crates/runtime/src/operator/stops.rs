@@ -61,8 +61,7 @@ impl Operator {
                 !self.decisions(&filter, None, 1).await?.decisions.is_empty()
             }
             Target::Conversation(_) | Target::Caller(_) => {
-                let recent = self.runtime.ledger().streams("", None, RECENT_CONVERSATIONS).await?;
-                recent.into_iter().any(|stream| target.covers(&Conversation::from_stream(stream.name), None))
+                self.recent(RECENT_CONVERSATIONS).await?.iter().any(|recent| target.covers(recent, None))
             }
         })
     }

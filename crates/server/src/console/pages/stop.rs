@@ -80,8 +80,8 @@ async fn show(visit: Visit, Query(given): Query<Given>) -> Page {
     let mut suggestions: BTreeSet<String> =
         visit.app.runtime.rules().program().tools().iter().map(|tool| tool.name.clone()).collect();
     suggestions.remove("*");
-    for recent in operator.conversations(None, SUGGESTED).await?.conversations {
-        suggestions.extend([recent.conversation.caller().to_owned(), recent.conversation.to_string()]);
+    for recent in operator.recent(SUGGESTED).await? {
+        suggestions.extend([recent.caller().to_owned(), recent.to_string()]);
     }
     let (stops, history) = (operator.stops().await?, operator.stop_history(HISTORY).await?);
     visit.page(&SECTION, "Stop", Html::of(&View { given, may_act: visit.may_act(), stops, history, suggestions })).await
