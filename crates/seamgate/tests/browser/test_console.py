@@ -92,6 +92,15 @@ def test_the_reliability_report_follows_its_page(shop: Shop, page: Page) -> None
     expect(page.get_by_text("the share of 2 calls not refused")).to_be_visible()
 
 
+def test_a_search_goes_on_until_it_finds_something(shop: Shop, page: Page) -> None:
+    shop.post("observe", conversation="old", role="user", text="Where is my parcel?")
+    # More than one page of a search reads.
+    for n in range(10):
+        shop.post("observe", conversation=f"new {n}", role="model", text=f"{n} " * 450_000)
+    page.goto("/console/conversations?text=PARCEL")
+    expect(page.locator("mark")).to_have_text("parcel")
+
+
 def test_a_mistyped_stop_is_pointed_out(shop: Shop, page: Page) -> None:
     shop.hold("A1")
     for tool, doubts in [("refund", 0), ("refnud", 1)]:

@@ -65,10 +65,12 @@ async function get(address, signal) {
 const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
 /** A part that is slow to make comes as a link to a page that has it. */
-async function fillIn(link) {
-  const region = link.closest("[id]");
-  replace(region, (await parsed(await get(link.href))).getElementById(region.id));
-  showTimes();
+async function fillIn() {
+  for (let link; (link = document.querySelector("a[data-later]")); ) {
+    const region = link.closest("[id]");
+    region.replaceWith((await parsed(await get(link.href))).getElementById(region.id));
+    showTimes();
+  }
 }
 
 async function refresh() {
@@ -162,6 +164,6 @@ document.addEventListener("DOMContentLoaded", () => {
   document.addEventListener("click", onClick);
   const section = document.querySelector(".side [aria-current]");
   section.parentElement.scrollLeft = section.offsetLeft - innerWidth / 2;
-  all("a[data-later]").forEach(fillIn);
+  fillIn();
   stayLive();
 });

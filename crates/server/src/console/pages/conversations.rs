@@ -32,20 +32,22 @@ struct View<'a> {
     text: &'a str,
     list: Html,
     older: Option<String>,
+    /// The script then searches on by itself.
+    found_nothing: bool,
 }
 
 async fn show(visit: Visit, Query(Asked { text, cursor }): Query<Asked>) -> Page {
     let text = text.trim();
-    let (list, next) = if text.is_empty() {
+    let (list, next, found_nothing) = if text.is_empty() {
         let page = visit.operator.conversations(cursor, LISTED).await?;
         let advice = "Each one appears here when its first request or call reaches Seamgate.";
-        (summaries(&page.conversations, ui::empty(Icon::TALK, "No conversations", advice)), page.next)
+        (summaries(&page.conversations, ui::empty(Icon::TALK, "No conversations", advice)), page.next, false)
     } else {
         let found = visit.operator.search(text, cursor, LISTED).await?;
-        (matches(&found), found.next)
+        (matches(&found), found.next, found.matches.is_empty() && found.conversations.is_empty())
     };
     let older = next.map(|next| ui::url(SECTION.path, &[("text", text), ("cursor", &next.to_string())]));
-    visit.page(&SECTION, "Conversations", Html::of(&View { text, list, older })).await
+    visit.page(&SECTION, "Conversations", Html::of(&View { text, list, older, found_nothing })).await
 }
 
 pub(super) fn title(summary: &Summary) -> &str {
@@ -99,7 +101,7 @@ fn matches(found: &Matches) -> Html {
     };
     let nothing = match found.next {
         _ if !found.conversations.is_empty() => Html::default(),
-        Some(_) => ui::empty(Icon::SEARCH, "Nothing so far", "The search goes back a stretch at a time."),
+        Some(_) => ui::empty(Icon::SEARCH, "Nothing so far", "Searching further back…"),
         None => ui::empty(Icon::SEARCH, "No matches", "The search covers names, messages, arguments and results."),
     };
     let columns = [("Match", "wide wraps"), ("In", "minor"), ("When", "number minor faint")];
