@@ -129,14 +129,20 @@ impl Attempt<'_> {
         loop {
             let rules = self.runtime.rules();
             let draft = draft.filter(|draft| draft.base == self.loaded.seq() && Arc::ptr_eq(&draft.rules, &rules));
-            match self.run_once(&rules, draft, work)? {
-                Ok((answer, change)) => return Ok((answer, change, rules)),
+            let (outcome, change) = self.run_once(&rules, draft, work)?;
+            match outcome {
+                Ok(answer) => return Ok((answer, change, rules)),
                 Err(Halt::Need(need)) => self.load(need).await?,
                 Err(Halt::Superseded) if rules.deployment().is_some() => {
                     self.fetched.clear();
                     self.runtime.follow_deployment(&rules).await?;
                 }
-                Err(halt) => return Err(halt.into()),
+                Err(halt) => {
+                    // Rows that were cached at different times need not fit together, though the ledger's do.
+                    if !matches!(halt, Halt::Corrupt { .. }) || self.refresh(&change.rows).await? {
+                        return Err(halt.into());
+                    }
+                }
             }
         }
     }
@@ -146,18 +152,21 @@ impl Attempt<'_> {
         rules: &Rules,
         draft: Option<&Draft>,
         work: &mut impl FnMut(&mut Step<'_>, bool) -> Result<T, Halt>,
-    ) -> Result<Result<(T, Change), Halt>, Error> {
+    ) -> Result<(Result<T, Halt>, Change), Error> {
         let shared = self.runtime.shared_rows();
         let view = View { loaded: self.loaded, shared, fetched: &self.fetched, history: self.history.as_deref() };
         let now = self.runtime.now();
         let run = |vm: &mut Vm| {
-            let extended = rules.with_additions(&view)?;
+            let extended = match rules.with_additions(&view) {
+                Ok(extended) => extended,
+                Err(halt) => return (Err(halt), Change::default()),
+            };
             let step = Step::new(extended.as_ref().unwrap_or(rules), self.conversation, now, &view, vm);
             let mut step = match draft {
                 Some(draft) => step.after(draft.change.clone()),
                 None => step,
             };
-            work(&mut step, draft.is_some()).map(|answer| (answer, step.finish()))
+            (work(&mut step, draft.is_some()), step.finish())
         };
         catch_unwind(AssertUnwindSafe(|| VM.with_borrow_mut(run))).map_err(|_| {
             VM.set(Vm::new());

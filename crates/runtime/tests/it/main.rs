@@ -3,4 +3,6 @@
 
 mod mock;
 mod model;
+mod nodes;
 mod outbox;
+mod reliability;
