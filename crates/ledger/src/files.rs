@@ -1,6 +1,6 @@
 //! Files beside the database: keys, backups and exports.
 
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -8,6 +8,14 @@ use crate::error::{LedgerError, Result};
 
 pub(crate) fn failed(verb: &str, path: &Path, cause: &io::Error) -> LedgerError {
     LedgerError::Io(format!("cannot {verb} {}: {cause}", path.display()))
+}
+
+/// Creates any missing directories above a file, such that only their owner can read them.
+pub(crate) fn create_parents(path: &Path) -> io::Result<()> {
+    let mut directory = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut directory, 0o700);
+    directory.recursive(true).create(path.parent().unwrap_or(Path::new("")))
 }
 
 /// Creates a private file that appears whole and durable, or not at all, and never replaces another.

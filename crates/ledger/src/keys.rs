@@ -36,6 +36,7 @@ impl SigningKey {
         if let Some(key) = Self::load(path)? {
             return Ok(key);
         }
+        files::create_parents(path).map_err(|cause| files::failed("create", path, &cause))?;
         let seed = chain::random()?;
         let write = |mut file: &fs::File, _: &Path| {
             writeln!(file, "{}", hex::encode(seed)).map_err(|cause| files::failed("write", path, &cause))

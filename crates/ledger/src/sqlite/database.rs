@@ -1,6 +1,6 @@
 //! The database file: creating it, recognising it, and lending out connections.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +11,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, TransactionBehavior};
 
 use crate::error::{LedgerError, Result};
+use crate::files::create_parents;
 use crate::store::{FORMAT, IfMissing};
 
 /// "Seam", in the file's header.
@@ -169,14 +170,10 @@ pub(super) fn transact<T>(connection: &Connection, begin: &str, work: impl FnOnc
 
 /// Creates a file, and any missing directories, that only its owner can read.
 fn create_private(path: &Path) -> io::Result<File> {
-    let (mut directory, mut file) = (DirBuilder::new(), OpenOptions::new());
+    let mut file = OpenOptions::new();
     #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        directory.mode(0o700);
-        file.mode(0o600);
-    }
-    directory.recursive(true).create(path.parent().unwrap_or(Path::new("")))?;
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    create_parents(path)?;
     file.write(true).create_new(true).open(path)
 }
 
