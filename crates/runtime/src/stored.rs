@@ -3,9 +3,11 @@
 use kernel::{Change, Conversation, Entry, Halt, Recorded, Stored, Tally, Versioned, Writes};
 use ledger::{Head, NewEvent, Transaction};
 
-/// A ledger event as the kernel reads it.
+/// A ledger event as the kernel reads it. The record of a pruning stands for the events that are gone, so it reads as
+/// erased: what was derived from them must go stale, not start afresh.
 pub fn recorded(event: ledger::Event) -> Recorded {
-    Recorded { seq: event.seq, at: event.at, kind: event.kind.to_string(), data: event.data, bodies: event.bodies }
+    let bodies = if event.kind == ledger::PRUNED { vec![None] } else { event.bodies };
+    Recorded { seq: event.seq, at: event.at, kind: event.kind, data: event.data, bodies }
 }
 
 pub(crate) fn versioned(row: Option<ledger::Versioned>) -> Versioned {

@@ -56,6 +56,17 @@ impl Doubts {
         !operators && (self.everything || key.split('/').any(|part| self.names.contains(part)))
     }
 
+    /// A call that awaits its result holds its place in the limits that it was charged to.
+    fn cover_receipts(&self, key: &str, row: &[u8]) -> bool {
+        (self.everything || !self.names.is_empty())
+            && key.starts_with("out/")
+            && String::from_utf8_lossy(row)
+                .split(r#""budget":""#)
+                .skip(1)
+                .filter_map(|rest| rest.split('"').next())
+                .any(|budget| self.cover(budget))
+    }
+
     fn cover_reads(&self, decision: &Decision) -> bool {
         decision.reads.iter().any(|(key, _)| Input::derives(key) && self.cover(key))
     }
@@ -149,7 +160,10 @@ impl Replayer<'_> {
         let mut replayed = open.thread.rows;
         let place = |key: &str| format!("row {key} of {conversation}");
         for (key, bytes) in stored.into_iter().filter(|(key, _)| Input::derives(key)) {
-            self.compare_row(|| place(&key), Some(bytes), replayed.remove(key.as_str()))?;
+            let row = replayed.remove(key.as_str());
+            if !self.doubts.cover_receipts(&key, &bytes) {
+                self.compare_row(|| place(&key), Some(bytes), row)?;
+            }
         }
         let missing = replayed.into_iter().filter(|(key, _)| Input::derives(key));
         missing.into_iter().try_for_each(|(key, row)| self.compare_row(|| place(&key), None, Some(row)))

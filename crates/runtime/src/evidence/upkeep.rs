@@ -19,7 +19,7 @@ pub fn is_erasable(stream: &Stream) -> bool {
 /// Whether age alone may remove it. An agent's stream is its memory, and it may sleep for months.
 pub fn expires(stream: &Stream) -> bool {
     let conversation = Conversation::from_stream(stream.name.clone());
-    is_erasable(stream) && !["agent", kernel::agent::CALLER].contains(&conversation.caller())
+    is_erasable(stream) && !["hosted", kernel::agent::CALLER].contains(&conversation.caller())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -97,3 +97,22 @@ async fn retention_spares_the_young_and_the_operators_acts() {
     assert_eq!(project.run(&["replay"]).status, 0);
     assert_eq!(project.run(&["compact", "--json"]).json()["unsigned_events"], 2);
 }
+
+#[tokio::test]
+async fn a_conversation_that_outlives_its_record_does_not_start_afresh() {
+    let rules = r#"
+tool read, send () -> json : +
+fact tainted: bool = false
+on-allow read () = tainted := true
+value clean on send () = not tainted else refuse "Not after reading."
+"#;
+    for removal in ["--keep-content", "--keep-events"] {
+        let project = Project::new(rules);
+        let server = project.serve(&[]);
+        server.decide("c", "1", "read", json!({})).await;
+        assert_eq!(project.run(&["retention", removal, "0s", "--json"]).json()["conversations"], 1);
+        let verdict = server.decide("c", "2", "send", json!({})).await;
+        assert!(verdict["unmet"][0]["message"].as_str().is_some_and(|why| why.contains("erased")), "{verdict}");
+        assert_eq!(project.run(&["replay"]).status, 0);
+    }
+}
