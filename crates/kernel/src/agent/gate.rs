@@ -56,6 +56,12 @@ impl Step<'_> {
         Ok((turn?, number))
     }
 
+    /// For trying a program's recorded effects under other rules: every tool counts as bound, and none as enacted.
+    pub fn assume_effects(&mut self) {
+        self.rows.put("", Reach { leases: [("*".to_owned(), 0)].into(), ..Reach::default() });
+        self.enacted = Some(Default::default());
+    }
+
     /// Adds nothing unless a program's effects are being judged.
     pub(crate) fn try_effect_gates(&mut self, call: &Call, tool: &Tool, found: &mut Findings) -> Result<(), Halt> {
         let Some(enacted) = self.enacted.as_ref().map(|enacted| enacted.contains(&call.id)) else { return Ok(()) };

@@ -4,10 +4,14 @@ use super::event_id;
 use super::rerun::{Open, Rerun};
 use super::traffic::{Commit, Selection, Traffic, acts};
 use crate::error::Error;
-use kernel::{Call, Conversation, Message, Mode, Recorded, RecordedTurn, Role, Rules, Ruling, Step, Usage, Verdict};
+use kernel::agent::Acted;
+use kernel::{
+    Call, Conversation, Decision, Deployment, Event as _, Halt, Message, Mode, Recorded, RecordedTurn, Role, Rules,
+    Ruling, Step, Usage, Verdict,
+};
 use ledger::Ledger;
 use serde::Serialize;
-use sprout::{Gate, Unmet};
+use sprout::{Gate, Program, Unmet};
 use std::collections::{BTreeMap, BTreeSet};
 
 const EXAMPLES: usize = 3;
@@ -54,21 +58,33 @@ struct Tester<'l> {
     rerun: Rerun<'l>,
     rules: &'l Rules,
     selection: &'l Selection,
+    replacing: Option<&'l str>,
+    /// For each program deployed so far, whether it ever had that name.
+    replaced: BTreeMap<String, bool>,
     report: Backtest,
     changes: Vec<Changed>,
 }
 
 /// Writes nothing. Calls from before the selection began still build facts and count against limits.
+/// With `replacing`, a deployment's name, the traffic of other deployments is left out.
 /// `page` is given the changes of each page, and how many of how many events are done.
 pub async fn backtest(
     ledger: &Ledger,
     rules: &Rules,
+    replacing: Option<&str>,
     selection: &Selection,
     mut page: impl FnMut(Vec<Changed>, u64, u64),
 ) -> Result<Backtest, Error> {
     let mut traffic = Traffic::new(ledger).await?;
-    let mut tester =
-        Tester { rerun: Rerun::new(ledger), rules, selection, report: Backtest::default(), changes: Vec::new() };
+    let mut tester = Tester {
+        rerun: Rerun::new(ledger),
+        rules,
+        selection,
+        replacing,
+        replaced: BTreeMap::new(),
+        report: Backtest::default(),
+        changes: Vec::new(),
+    };
     while let Some(commits) = traffic.next_page().await? {
         for commit in commits.iter().filter(|commit| selection.covers(&commit.conversation)) {
             tester.commit(commit).await?;
@@ -88,6 +104,9 @@ struct Before<'d> {
 
 impl Tester<'_> {
     async fn commit(&mut self, commit: &Commit) -> Result<(), Error> {
+        if !self.is_replaced(commit)? {
+            return Ok(());
+        }
         let conversation = &commit.conversation;
         let mut open = self.rerun.take(conversation);
         for act in acts(&commit.events) {
@@ -95,7 +114,7 @@ impl Tester<'_> {
             open.thread.erased |= act.iter().any(Recorded::is_erased);
             match self.rerun.turn(act)? {
                 Some(_) if open.thread.erased => self.report.unverifiable += act.len() as u64,
-                Some(turn) if !turn.first().repeat => self.turn(conversation, &mut open, act, &turn).await?,
+                Some(turn) if !turn.first().repeat => self.turn(commit, &mut open, act, &turn).await?,
                 None if !open.thread.erased => {
                     self.judge_unjudged(conversation, &mut open, &act[0]).await?;
                     self.rerun.follow(self.rules, conversation, &mut open.thread, &act[0]).await?;
@@ -107,19 +126,36 @@ impl Tester<'_> {
         Ok(())
     }
 
+    /// What ran under no rules at all belongs to any deployment.
+    fn is_replaced(&mut self, Commit { events, .. }: &Commit) -> Result<bool, Halt> {
+        let Some(name) = self.replacing else { return Ok(true) };
+        for event in events {
+            if let Some(deployment) = event.read::<Deployment>()? {
+                *self.replaced.entry(deployment.program).or_default() |= deployment.name == name;
+            }
+        }
+        Ok(events.iter().find_map(Recorded::program).and_then(|program| self.replaced.get(program)) != Some(&false))
+    }
+
     async fn turn(
         &mut self,
-        conversation: &Conversation,
+        Commit { conversation, events }: &Commit,
         open: &mut Open,
         act: &[Recorded],
         turn: &RecordedTurn,
     ) -> Result<(), Error> {
-        let retried = self.rerun.follow_turn(self.rules, conversation, &mut open.thread, &act[0], turn).await?;
+        let by_program = events.iter().any(|event| event.kind == Acted::KIND);
+        let retried =
+            self.rerun.follow_turn(self.rules, conversation, &mut open.thread, &act[0], turn, by_program).await?;
         // The calls of one turn were all proposed before any was answered.
         let hypothetical = open.changed;
-        for (((event, decision), proposal), after) in
+        let old = self.rerun.rules(&turn.first().program);
+        for (((event, decision), proposal), mut after) in
             act.iter().zip(turn.decisions()).zip(turn.proposals()).zip(retried.verdicts)
         {
+            if let Some(old) = &old {
+                keep_what_no_file_decides(decision, old.program(), &mut after)?;
+            }
             let before = Before { ruling: decision.verdict, unmet: &decision.unmet };
             open.changed |= self.compare(conversation, event, &proposal.call, before, after, hypothetical);
         }
@@ -189,6 +225,25 @@ impl Tester<'_> {
         }
         changed
     }
+}
+
+/// An agent's regulation, its own added rules, and its want of a binding or of `destruction` outlast a deployment.
+fn keep_what_no_file_decides(decision: &Decision, old: &Program, after: &mut Verdict) -> Result<(), Halt> {
+    let outlasts = |gate: Gate, rule: &str| match gate {
+        Gate::Regulation => true,
+        Gate::Declared => rule == "unbound",
+        Gate::Value | Gate::Limit | Gate::Fault => {
+            old.values().iter().all(|value| value.name != rule) && old.limits().iter().all(|limit| limit.name != rule)
+        }
+        _ => false,
+    };
+    if decision.unmet.iter().any(|(gate, rule)| outlasts(*gate, rule)) {
+        let mut kept = decision.details()?.unmet;
+        kept.retain(|unmet| outlasts(unmet.gate, &unmet.rule) && !after.unmet.contains(unmet));
+        after.unmet.extend(kept);
+        after.ruling = after.ruling.max(decision.verdict);
+    }
+    Ok(())
 }
 
 impl RuleChanges {

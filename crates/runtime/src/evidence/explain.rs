@@ -267,7 +267,9 @@ impl Story<'_> {
                         .await;
                 }
                 (Some(turn), None) if turn.first().repeat => {}
-                (Some(turn), None) => drop(rerun.follow_turn(rules, &self.conversation, thread, &act[0], &turn).await?),
+                (Some(turn), None) => {
+                    drop(rerun.follow_turn(rules, &self.conversation, thread, &act[0], &turn, false).await?)
+                }
                 (None, _) => rerun.follow(rules, &self.conversation, thread, &act[0]).await?,
             }
         }

@@ -210,10 +210,22 @@ impl<'l> Rerun<'l> {
         thread: &mut Thread,
         event: &Recorded,
         turn: &RecordedTurn,
+        by_program: bool,
     ) -> Result<Turn, Error> {
-        let retried = self.step_on(rules, conversation, thread, event, |step| step.retry_turn(turn)).await?;
+        let retry = |step: &mut Step<'_>| {
+            if by_program {
+                step.assume_effects();
+            }
+            step.retry_turn(turn)
+        };
+        let retried = self.step_on(rules, conversation, thread, event, retry).await?;
         if turn.first().released && !retried.released {
-            let run = |step: &mut Step<'_>| step.settle(turn.first().subject, turn.proposals(), Mode::Recorded);
+            let run = |step: &mut Step<'_>| {
+                if by_program {
+                    step.assume_effects();
+                }
+                step.settle(turn.first().subject, turn.proposals(), Mode::Recorded)
+            };
             self.step_on(rules, conversation, thread, event, run).await?;
         }
         Ok(retried)

@@ -3,17 +3,21 @@
 use super::common::{LedgerArg, Status, program};
 use super::keeping::{SelectionArgs, advance, progress};
 use crate::terminal::{BOLD, DIM, Plain, count, print_json, style_of};
-use anyhow::{Result, ensure};
-use kernel::Rules;
+use anyhow::{Result, bail, ensure};
+use kernel::{Deployed, Rules};
 use runtime::evidence::{Backtest, Changed, backtest};
+use runtime::{Runtime, deployment_name};
 use serde::Serialize;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The rules to try
     file: PathBuf,
+    /// The deployed rules whose traffic to judge, if several share the ledger [default: FILE]
+    #[arg(long, value_name = "DEPLOYED")]
+    replacing: Option<PathBuf>,
     #[command(flatten)]
     selection: SelectionArgs,
     /// List every changed verdict, not only examples
@@ -33,6 +37,7 @@ struct Output {
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let (rules, runtime) = (Rules::new(program(&args.file)?), args.ledger.existing().await?);
+    let replacing = replaced(&runtime, &args.file, args.replacing.as_deref()).await?;
     let (progress, mut changes) = (progress("events")?, args.all.then(Vec::new));
     let page = |page, done, all| {
         advance(&progress, done, all);
@@ -40,7 +45,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
             changes.extend(page);
         }
     };
-    let report = backtest(runtime.ledger(), &rules, &args.selection.selection(), page).await?;
+    let report = backtest(runtime.ledger(), &rules, replacing.as_deref(), &args.selection.selection(), page).await?;
     progress.finish_and_clear();
     ensure!(report.decisions > 0, "the ledger has no such decisions to judge");
     let output = Output { report, changes };
@@ -50,6 +55,21 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         describe(&mut anstream::stdout().lock(), &output)?;
     }
     Ok(Status::fine_if(output.report.loosened == 0))
+}
+
+/// One file's rules would misjudge another's traffic, so it must be plain which they take the place of.
+async fn replaced(runtime: &Runtime, file: &Path, replacing: Option<&Path>) -> Result<Option<String>> {
+    let deployed = runtime.shared_page::<Deployed>(None, usize::MAX).await?;
+    let mut names = Vec::from_iter(deployed.iter().map(|(_, deployed)| deployed.name.as_str()));
+    let wanted = replacing.unwrap_or(file);
+    match names.iter().find(|name| Path::new(name) == wanted || **name == deployment_name(wanted)) {
+        Some(name) => Ok(Some((*name).to_owned())),
+        None if replacing.is_none() && names.len() < 2 => Ok(None),
+        None => {
+            names.sort_unstable();
+            bail!("name one of this ledger's deployments with --replacing: {}", Plain(&names.join(", ")))
+        }
+    }
 }
 
 fn describe(out: &mut impl Write, Output { report, changes }: &Output) -> io::Result<()> {

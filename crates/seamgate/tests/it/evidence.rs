@@ -110,6 +110,26 @@ async fn backtest_counts_changes_by_rule_and_fails_only_if_a_refusal_is_lost() {
 }
 
 #[tokio::test]
+async fn backtest_leaves_out_the_traffic_of_other_rule_files() {
+    let (project, _server) = used().await;
+    project.write("mail.sprout", "tool send (..) -> json : +");
+    let mail = project.start(project.command(&["serve", "mail.sprout", "--json", "--listen", "127.0.0.1:0"]));
+    assert_eq!(brief(&mail.decide("M", "1", "get_order", json!({"order_id": "M"})).await), "refuse declared");
+
+    project.write("new.sprout", example("refunds/rules.sprout"));
+    let unclear = project.run(&["backtest", "new.sprout"]);
+    assert!(unclear.status == 2 && unclear.err.contains("--replacing") && unclear.err.contains("mail.sprout"));
+    for (arguments, expected) in [
+        (&["rules.sprout"][..], (0, 7)),
+        (&["new.sprout", "--replacing", "rules.sprout"], (0, 7)),
+        (&["new.sprout", "--replacing", "mail.sprout"], (1, 1)),
+    ] {
+        let ran = project.run(&[&["backtest", "--json"], arguments].concat());
+        assert_eq!((ran.status, ran.json()["decisions"].as_u64().unwrap()), expected, "{arguments:?}");
+    }
+}
+
+#[tokio::test]
 async fn the_console_explains_verifies_backtests_and_reports() {
     let (_project, server) = used().await;
     let browser = Browser::sign_in(&server, OPERATOR_TOKEN).await;

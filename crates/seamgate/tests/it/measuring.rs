@@ -56,16 +56,16 @@ async fn diverge_asks_what_was_asked_and_finds_where_another_model_parts() {
 
     // Only the limit, as it stood at each request, makes 65 too much: from the fifth conversation on.
     let generous = |asked: &Asked| match asked.history.iter().filter(|said| said.role == "tool").count() {
-        2 if asked.history[0].text == "Be generous." => refund(65),
+        2 if asked.body["instructions"] == "Be generous." => refund(65),
         _ => careless(asked),
     };
     let other = Provider::with(generous).await;
     project.write("prompt.txt", "\u{feff}Be generous.");
     let command = format!(
-        "diverge --requests 99 --samples 2 --system prompt.txt --first-url {} --model-url {}",
+        "diverge --requests 99 --samples 2 --system prompt.txt --model-api responses --first-url {} --model-url {}",
         first.url, other.url
     );
-    let ran = run(&project, format!("{command} --model-api responses --json")).await;
+    let ran = run(&project, format!("{command} --json")).await;
     let found = ran.json();
     let shares = ["tools", "arguments", "verdicts"]
         .map(|respect| ["first", "other"].map(|model| found[respect][model].as_f64().unwrap()));

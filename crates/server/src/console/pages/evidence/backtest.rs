@@ -4,7 +4,7 @@ use super::{aside, explain, page};
 use crate::console::visit::{Page, Visit};
 use crate::ui::{self, Html, Table, Tone, html};
 use axum::Form;
-use kernel::Rules;
+use kernel::{Deployed, Rules};
 use runtime::evidence::{Backtest, Changed, RuleChanges, Selection, backtest};
 use serde::Deserialize;
 use sprout::{Program, Source};
@@ -31,8 +31,15 @@ pub(super) async fn run(visit: Visit, Form(given): Form<Given>) -> Page {
     sources.splice(..sources.len().min(1), [Source { name, text: given.rules.replace("\r\n", "\n") }]);
     let selection =
         Selection { caller: Some(given.caller.trim().to_owned()).filter(|caller| !caller.is_empty()), since: None };
+    let deployed = match visit.app.runtime.rules().deployment() {
+        Some(id) => visit.app.runtime.shared::<Deployed>(id).await?,
+        None => None,
+    };
+    let replacing = deployed.map(|deployed| deployed.name.clone());
     let findings = aside(&visit, async move |ledger| match Program::from_sources(&sources) {
-        Ok(program) => Ok(findings(&backtest(ledger, &Rules::new(program), &selection, |_, _, _| {}).await?)),
+        Ok(program) => {
+            Ok(findings(&backtest(ledger, &Rules::new(program), replacing.as_deref(), &selection, |_, _, _| {}).await?))
+        }
         Err(unmet) => Ok(html!(
             r#"<div class="notice bad"><b>These rules do not check.</b><pre>{}</pre></div>"#,
             sprout::render(&sources, &unmet, false)
