@@ -26,7 +26,7 @@ impl Failure {
 impl From<runtime::Error> for Failure {
     fn from(error: runtime::Error) -> Self {
         tracing::error!(%error, "nothing was decided");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "undecided", format!("nothing was decided or recorded: {error}"))
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "undecided", format!("nothing was decided: {error}"))
     }
 }
 

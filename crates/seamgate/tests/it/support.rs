@@ -25,7 +25,7 @@ pub(crate) fn example(path: &str) -> String {
 
 /// A temporary working folder, and so a ledger of its own.
 #[derive(Clone)]
-pub(crate) struct Project(Arc<TempDir>);
+pub(crate) struct Project(Arc<TempDir>, Option<String>);
 
 pub(crate) struct Ran {
     pub(crate) status: i32,
@@ -46,9 +46,14 @@ impl Ran {
 impl Project {
     /// Holds `rules` as `rules.sprout`.
     pub(crate) fn new(rules: &str) -> Self {
-        let project = Self(Arc::new(tempfile::tempdir().unwrap()));
+        let project = Self(Arc::new(tempfile::tempdir().unwrap()), None);
         project.write("rules.sprout", rules);
         project
+    }
+
+    /// Its commands will use this ledger instead.
+    pub(crate) fn with_ledger(self, location: &str) -> Self {
+        Self(self.0, Some(location.to_owned()))
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -63,6 +68,7 @@ impl Project {
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_seamgate"));
         command.args(arguments).current_dir(self.0.path()).env_clear().env("HOME", self.0.path());
+        command.envs(self.1.iter().map(|ledger| ("SEAMGATE_LEDGER", ledger)));
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.env("SEAMGATE_AGENT_KEY", AGENT_KEY).env("SEAMGATE_OPERATOR_TOKEN", OPERATOR_TOKEN);
         command

@@ -100,6 +100,7 @@ async fn from_ledger(operator: &Operator) -> Result<Registry, OperatorError> {
         }
         registry.register(metric, help, family);
     }
+    let status = runtime::evidence::status(ledger).await?;
     let gauges = [
         (
             "approvals_waiting",
@@ -107,9 +108,15 @@ async fn from_ledger(operator: &Operator) -> Result<Registry, OperatorError> {
             operator.waiting(None, usize::MAX).await?.0.len() as i64,
         ),
         ("stops", "Stops in force", operator.stops().await?.len() as i64),
-        ("ledger_position", "Events that the ledger has recorded", ledger.position().await? as i64),
+        ("ledger_position", "Events that the ledger has recorded", status.events as i64),
+        ("ledger_unsigned_events", "Events that no checkpoint covers yet", status.unsigned_events as i64),
+        ("ledger_bytes", "The size of the ledger", status.usage.bytes as i64),
     ];
-    for (metric, help, value) in gauges {
+    let free = status
+        .usage
+        .disk_free_bytes
+        .map(|free| ("ledger_disk_free_bytes", "Room left on the ledger's disk", free as i64));
+    for (metric, help, value) in gauges.into_iter().chain(free) {
         registry.register(metric, help, ConstGauge::new(value));
     }
     Ok(registry)
