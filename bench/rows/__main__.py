@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import appraiser, audit, console, gateway, streaming
+from bench.rows import appraiser, audit, console, evidence, gateway, postgres, streaming
 
 
 def in_process(row: str) -> None:
@@ -20,6 +20,8 @@ ROWS: dict[str, Callable[[], None]] = {
     "streaming": streaming.run,
     "appraiser": appraiser.run,
     "audit": audit.run,
+    "evidence": evidence.run,
+    "postgres": postgres.run,
     "console": console.run,
 }
 
