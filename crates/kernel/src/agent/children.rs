@@ -34,7 +34,7 @@ pub(super) fn unmet_json(unmet: &[Unmet]) -> serde_json::Value {
 }
 
 impl Step<'_> {
-    /// Gives the child's id, which is its parent's and one more number.
+    /// Gives the child's id as JSON. It is its parent's and one more number.
     pub(super) fn spawn(&mut self, parent: &str, work: Task, effect: &Effect) -> Result<Met<String>, Halt> {
         let number = self.rows.get::<Spawned>("")?.map_or(0, |spawned| spawned.0) + 1;
         if number > MOST_IN_A_CYCLE || self.live()?.len() > MOST_LIVE || parent.split('.').count() > MOST_DEPTH {
@@ -45,7 +45,7 @@ impl Step<'_> {
         let id = format!("{parent}.{number}");
         self.rows.put("", Spawned(number));
         self.start_task(&id, Start::Verb(Task { enacted: work.enacted || effect.enacted, ..work }))?;
-        Ok(Ok(id))
+        Ok(Ok(json!(id).to_string()))
     }
 
     /// Starts a child's work again from its beginning, as a new task. The old one is cancelled if it has not ended.

@@ -118,6 +118,9 @@ impl Run {
 
     /// The most that the enacted frames under way may do, if there are any.
     pub(super) fn enacted_ceiling(&mut self) -> Result<Option<Polarity>, Fault> {
+        if !self.machine.has_begun() {
+            return Ok(self.ceiling);
+        }
         let enacted = &self.program.code.enacted;
         let of_frame = |at: usize| {
             let (_, polarity) = enacted
