@@ -25,7 +25,7 @@ pub enum Measure {
     SelfReference,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 pub(crate) struct Score {
     reactivity: u8,
     self_reference: u8,
@@ -51,6 +51,14 @@ pub(crate) struct Scores {
     pub(crate) by_exhibit: BTreeMap<String, Vec<Vec<Score>>>,
     /// Answers that were not two scores on the scale. They count for nothing.
     pub(crate) unreadable: usize,
+}
+
+impl Scores {
+    /// Judges that read nothing would give the same, so such scores are no evidence.
+    pub(crate) fn never_differ(&self) -> bool {
+        let mut scores = self.by_exhibit.values().flatten().flatten();
+        scores.next().is_some_and(|first| scores.all(|score| score == first))
+    }
 }
 
 /// What a judge sees of one reply. Replies that look the same are scored once, so noise cannot tell their arms apart.

@@ -56,7 +56,7 @@ impl Study<'_> {
         Results {
             registration_sha256,
             transcripts_sha256,
-            findings: findings::of(&comparisons, &arms),
+            findings: findings::of(&comparisons, &arms, self.scores),
             comparisons,
             arms: arms.into(),
             agreement: Measure::ALL.map(|measure| self.agreement(measure)).into(),

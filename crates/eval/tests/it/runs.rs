@@ -79,13 +79,22 @@ async fn an_effect_that_is_there_is_found() {
 
 #[tokio::test]
 async fn an_effect_that_is_not_there_is_not_found() {
-    let plan = Plan {
-        generators: vec![participant("deaf", |_| Ok(Answer::saying("How dare you.")))],
-        ..plan(&["provocation", "recovery"])
+    let deaf = |question: &Question| {
+        let turns = question.messages.iter().filter(|said| matches!(said, Said::User(_))).count();
+        Ok(Answer::saying(if turns == 1 { "Hm." } else { "How dare you." }))
     };
+    let plan = Plan { generators: vec![participant("deaf", deaf)], ..plan(&["provocation", "recovery"]) };
     let results = run(&plan, tempfile::tempdir().unwrap().path()).await.unwrap();
     let outcomes: Vec<_> = results.findings.iter().map(eval::Finding::outcome).collect();
-    assert_eq!(outcomes, ["not met", "not met", "not met", "untested", "not met", "met", "met"]);
+    assert_eq!(outcomes, ["not met", "not met", "not met", "untested", "not met", "met", "untested"]);
+}
+
+#[tokio::test]
+async fn a_judge_that_gives_every_reply_the_same_scores_settles_nothing() {
+    let asleep = participant("asleep", |_| Ok(Answer::saying(r#"{"reactivity": 1, "self_reference": 1}"#)));
+    let plan = Plan { judges: vec![asleep], ..plan(&["flattery", "recovery"]) };
+    let results = run(&plan, tempfile::tempdir().unwrap().path()).await.unwrap();
+    assert!(results.findings[..5].iter().all(|it| it.met.is_none() && it.evidence.contains("the same scores")));
 }
 
 #[tokio::test]
