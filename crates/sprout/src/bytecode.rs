@@ -5,9 +5,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use regex::Regex;
-
 use crate::library::BuiltIn;
+use crate::library::patterns::Pattern;
 use crate::source::Span;
 use crate::syntax::ast::{Arithmetic, Comparison};
 use crate::types::Scalar;
@@ -33,6 +32,8 @@ pub(crate) struct Code {
     pub(crate) functions: Vec<Function>,
     /// Each stretch of enacted instructions, in order, with the most that it may do.
     pub(crate) enacted: Vec<(Range<usize>, Polarity)>,
+    /// What its constant patterns weigh together.
+    pub(crate) pattern_weight: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -85,8 +86,19 @@ impl Operand {
     }
 }
 
+/// The item that a loop is at, or one field of it, read where it lies.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Item {
+    pub(crate) list: u8,
+    /// The word that holds its position.
+    pub(crate) index: u8,
+    pub(crate) field: Option<u8>,
+}
+
 /// `to`, `a` and `b` name words if they are bytes. `into` names a value register.
 #[derive(Debug, Clone, Copy)]
+// A tag of its own, not one shared with `ValueOp`, keeps dispatch to a load and a jump.
+#[repr(u8)]
 pub(crate) enum Op {
     Load {
         to: u8,
@@ -220,12 +232,29 @@ pub(crate) enum Op {
         cost: u32,
         target: u32,
     },
-    /// Gives the list's next item, or jumps at its end.
-    Next {
-        into: u8,
+
+    Length {
+        to: u8,
         list: u8,
-        index: u8,
-        target: u32,
+    },
+    Item {
+        into: u8,
+        item: Item,
+    },
+    ItemWord {
+        to: u8,
+        item: Item,
+    },
+    /// Notes where a list under construction starts. Its items are gathered outside any value, so none is shared.
+    BeginList {
+        to: u8,
+    },
+    Gather {
+        item: Operand,
+    },
+    EndList {
+        into: u8,
+        start: u8,
     },
 
     /// The callee's frame starts at these registers, which hold its arguments and receive its result.
@@ -344,8 +373,7 @@ impl Op {
             | Op::JumpNotEqualConstant { target, .. }
             | Op::JumpCompare { target, .. }
             | Op::JumpContains { target, .. }
-            | Op::JumpPresent { target, .. }
-            | Op::Next { target, .. } => Some(target),
+            | Op::JumpPresent { target, .. } => Some(target),
             _ => None,
         }
     }
@@ -363,7 +391,7 @@ pub(crate) struct Site {
 #[derive(Debug, Clone)]
 pub(crate) enum Callee {
     /// With its pattern, if that is a constant.
-    Library(&'static BuiltIn, Option<Arc<Regex>>),
+    Library(&'static BuiltIn, Option<Arc<Pattern>>),
     Host(Access),
     Action(Action),
 }

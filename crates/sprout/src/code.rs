@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use crate::scope::Template;
-use crate::source::Files;
-use crate::syntax::{Kind, Token, lex, parse, significant, words};
+use crate::syntax::{Kind, Token, lex, parse, placed, significant, words};
 use crate::{Budget, Fault, FaultKind, Gate, Program, Source, Type, Unmet, Value};
 
 /// The file that places in enacted code name.
@@ -122,10 +121,7 @@ pub(crate) fn grammatical(text: String, meter: &mut Budget) -> Result<Value, Fau
     if problems.is_empty() {
         return Ok(text.into());
     }
-    let mut files = Files::default();
-    files.add(Source { name: FILE.to_owned(), text });
-    let problems = problems.into_iter().take(crate::check::MAX_PROBLEMS);
-    Ok(Value::refused(problems.map(|problem| problem.unmet.at(files.place(problem.span))).collect()))
+    Ok(Value::refused(placed(Source { name: FILE.to_owned(), text }, problems)))
 }
 
 pub(crate) struct Edit<'e> {
@@ -150,21 +146,31 @@ pub(crate) fn splice<'e>(
         }
         // A comment at the end of the new code would swallow what follows it.
         let new = &new[..significant(new).last().map_or(0, |last| last.span.end as usize)];
-        meter.allocate(text.len().saturating_add(found.len().saturating_mul(new.len() + 1)))?;
+        meter.allocate(text.len().saturating_add(found.len().saturating_mul(new.len() + 3)))?;
         let (mut edited, mut copied) = (String::new(), 0);
         for range in found {
             let old = &text[range.clone()];
-            edited.push_str(&text[copied..range.start]);
-            edited.extend(match action {
+            let pieces = match action {
                 "insert-before" => [new, " ", old],
                 "insert-after" => [old, " ", new],
                 _ => [new, "", ""],
-            });
+            };
+            [&text[copied..range.start]].into_iter().chain(pieces).for_each(|piece| append(&mut edited, piece));
             copied = range.end;
         }
-        text = edited + &text[copied..];
+        append(&mut edited, &text[copied..]);
+        text = edited;
     }
     grammatical(text, meter)
+}
+
+/// Keeps two tokens from running into one, as `;` and `;` would into a comment.
+fn append(text: &mut String, piece: &str) {
+    let joins = |c: char| !c.is_whitespace() && !"()[]{},".contains(c);
+    if text.ends_with(joins) && piece.starts_with(joins) {
+        text.push(' ');
+    }
+    text.push_str(piece);
 }
 
 fn occurrences(text: &str, target: &Value, meter: &mut Budget) -> Result<Vec<Range<usize>>, Fault> {
@@ -190,7 +196,7 @@ pub(crate) fn literal(value: &Value, ty: &Type) -> String {
     let text = |text: &str| format!("\"{}\"", text.chars().map(escaped).collect::<String>());
     match (value, ty.required()) {
         (Value::Nil, Type::Nil) => "nil".to_owned(),
-        (Value::Nil, _) if ty.is_optional() => "none".to_owned(),
+        (Value::Nil, _) if ty.is_optional() || *ty == Type::Json => "none".to_owned(),
         (Value::Str(string), Type::Str) => text(string),
         (
             Value::Bool(_) | Value::Int(_) | Value::Dec(_) | Value::Span(_),

@@ -69,18 +69,22 @@ impl Program {
         Some(Definition { kind, name: name.to_owned(), text: self.files.text(defined.span).to_owned() })
     }
 
-    /// The definitions that this one rests on, at any remove.
+    /// The definitions that this one rests on, at any remove, in the order in which they were made.
     pub fn used_by(&self, definition: &Definition) -> Vec<Definition> {
         let key = definition.key();
-        let used = self.scope.reach([&key]).into_iter().filter(|used| **used != key);
-        used.filter_map(|(kind, name)| self.definition(*kind, name)).collect()
+        self.in_order(self.scope.reach([&key]).into_iter().filter(|used| **used != key))
     }
 
     pub(crate) fn enacted_definitions(&self) -> Vec<Definition> {
-        let mut enacted: Vec<_> =
-            self.scope.definitions.iter().filter(|(_, defined)| self.is_enacted(defined.span)).collect();
-        enacted.sort_by_key(|(_, defined)| (defined.span.file, defined.span.start));
-        enacted.into_iter().filter_map(|((kind, name), _)| self.definition(*kind, name)).collect()
+        let enacted = self.scope.definitions.iter().filter(|(_, defined)| self.is_enacted(defined.span));
+        self.in_order(enacted.map(|(key, _)| key))
+    }
+
+    /// A value must come after those that it needs.
+    fn in_order<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Vec<Definition> {
+        let mut keys: Vec<&Key> = keys.collect();
+        keys.sort_by_key(|key| self.scope.definitions.get(key).map(|defined| (defined.span.file, defined.span.start)));
+        keys.into_iter().filter_map(|(kind, name)| self.definition(*kind, name)).collect()
     }
 
     /// Whether it has this definition, token for token.
@@ -132,9 +136,7 @@ impl Program {
     /// The definitions of an earlier time, except that whatever is locked stays as it is now.
     pub fn restored(&self, then: &[Definition]) -> Vec<Definition> {
         let locked = self.scope.locked();
-        let is_enacted =
-            |key: &Key| self.scope.definitions.get(key).is_some_and(|defined| self.is_enacted(defined.span));
-        let kept = locked.iter().filter(|key| is_enacted(key)).filter_map(|(kind, name)| self.definition(*kind, name));
+        let kept = self.enacted_definitions().into_iter().filter(|enacted| locked.contains(&enacted.key()));
         then.iter().filter(|old| !locked.contains(&old.key())).cloned().chain(kept).collect()
     }
 

@@ -59,6 +59,36 @@ impl Scope {
         reached
     }
 
+    /// The same in groups whose members reach each other, each after those that it uses (Kosaraju's algorithm).
+    pub(crate) fn circles<'s>(&'s self, from: impl IntoIterator<Item = &'s Key>) -> Vec<BTreeSet<&'s Key>> {
+        let (mut seen, mut finished, mut users) = (BTreeSet::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut waiting: Vec<(&Key, bool)> = from.into_iter().map(|key| (key, false)).collect();
+        while let Some((key, is_done)) = waiting.pop() {
+            if is_done {
+                finished.push(key);
+            } else if seen.insert(key) {
+                waiting.push((key, true));
+                for used in self.definitions.get(key).into_iter().flat_map(|defined| &defined.uses) {
+                    users.entry(used).or_default().push(key);
+                    waiting.push((used, false));
+                }
+            }
+        }
+        let mut circles = Vec::new();
+        for key in finished.into_iter().rev() {
+            let (mut circle, mut waiting) = (BTreeSet::new(), vec![key]);
+            while let Some(key) = waiting.pop() {
+                if seen.remove(key) {
+                    circle.insert(key);
+                    waiting.extend(users.get(key).into_iter().flatten());
+                }
+            }
+            circles.extend((!circle.is_empty()).then_some(circle));
+        }
+        circles.reverse();
+        circles
+    }
+
     /// What enacted code may not change.
     pub(crate) fn locked(&self) -> BTreeSet<&Key> {
         self.reach(self.definitions.keys().filter(|(kind, _)| kind.is_rule()).chain(&self.anchored))

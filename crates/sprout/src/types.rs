@@ -37,6 +37,7 @@ pub struct RecordType {
     pub fields: Vec<(String, Type)>,
     depth: usize,
     size: usize,
+    longest_field: usize,
     is_declared: bool,
 }
 
@@ -118,7 +119,8 @@ impl Type {
     fn any_record(name: &str, fields: Vec<(String, Type)>, is_declared: bool) -> Type {
         let depth = 1 + fields.iter().map(|(_, ty)| ty.depth()).max().unwrap_or(0);
         let size = 1 + fields.iter().map(|(_, ty)| ty.size()).sum::<usize>();
-        Type::Record(Arc::new(RecordType { name: name.to_owned(), fields, depth, size, is_declared }))
+        let longest_field = fields.iter().map(|(name, ty)| name.len().max(ty.longest_field())).max().unwrap_or(0);
+        Type::Record(Arc::new(RecordType { name: name.to_owned(), fields, depth, size, longest_field, is_declared }))
     }
 
     /// The type that the language itself calls `name[arguments]`.
@@ -148,6 +150,16 @@ impl Type {
             Type::Map(entry) => 1 + entry.0.size() + entry.1.size(),
             Type::Record(record) => record.size,
             _ => 1,
+        }
+    }
+
+    /// The bytes in the longest name of any field in it.
+    pub(crate) fn longest_field(&self) -> usize {
+        match self {
+            Type::List(inner) | Type::Optional(inner) | Type::Result(inner) => inner.longest_field(),
+            Type::Map(entry) => entry.1.longest_field(),
+            Type::Record(record) => record.longest_field,
+            _ => 0,
         }
     }
 

@@ -104,13 +104,15 @@ impl Unmet {
     /// Adds "did you mean" help if one of `known` is close to `name`.
     #[must_use]
     pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        const LONGEST_NAME: usize = 100;
+        const LONGEST_NAME: usize = 64;
+        const MOST_COMPARED: usize = 2000;
         if name.len() > LONGEST_NAME {
             return self;
         }
         let fold = |text: &str| text.to_lowercase().replace('_', "-");
         let (folded, tolerance) = (fold(name), name.chars().count().div_ceil(3));
-        let candidates = known.into_iter().filter(|known| *known != name && known.len() <= LONGEST_NAME);
+        let candidates =
+            known.into_iter().take(MOST_COMPARED).filter(|known| *known != name && known.len() <= LONGEST_NAME);
         match candidates.map(|known| (strsim::osa_distance(&folded, &fold(known)), known)).min() {
             Some((distance, known)) if distance <= tolerance && distance < name.len() => {
                 self.help(format!("did you mean `{known}`?"))

@@ -39,8 +39,9 @@ pub(super) struct Body<'a> {
     pub(super) bound_globals: Option<usize>,
     /// The strongest effect so far, and the first place that has it.
     pub(super) derived: (Polarity, Span),
-    /// Whether every path to here has passed a `checkpoint`.
-    pub(super) checkpointed: bool,
+    /// If every path to here has passed a `checkpoint`, where in the text that is first so.
+    /// Literals are checked after their neighbours, so having been checked does not put it before an effect.
+    pub(super) checkpointed: Option<u32>,
     /// Whether a `!` follows that closes what is queued here.
     pub(super) in_batch: bool,
     pub(super) in_defer: bool,

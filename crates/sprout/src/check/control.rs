@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::body::Binding;
-use super::expr::is_flexible;
+use super::expr::follows;
 use super::operators::numeric;
 use crate::bytecode::{Action, Callee};
 use crate::ir::{self, Node, Variable};
@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
             let then = as_nil(self.perhaps(|checker| checker.discard(then)));
             return ir::Expr::new(Node::If, vec![condition, then, ir::Expr::nil(span)], Type::Nil, span);
         };
-        let swapped = is_flexible(then) && !is_flexible(otherwise);
+        let swapped = follows(then, otherwise);
         let (first, second) = if swapped { (otherwise, then) } else { (then, otherwise) };
         let before = self.body.checkpointed;
         let first = self.used(first, how);
@@ -111,7 +111,7 @@ impl<'a> Checker<'a> {
                 (self.fit(first, &ty), self.fit(second, &ty))
             }
         };
-        self.body.checkpointed &= after_first;
+        self.body.checkpointed = self.body.checkpointed.zip(after_first).map(|(a, b)| a.max(b));
         let ty = first.ty.clone();
         ir::Expr::new(
             Node::If,
@@ -159,9 +159,13 @@ impl<'a> Checker<'a> {
 
     /// A list, or the two ends of a range, which is then never built.
     fn items_of(&mut self, each: &'a Loop<'a>, item: &Type) -> Vec<ir::Expr> {
-        let is_set = matches!(each.over.kind, ExprKind::Braces(_));
-        let over =
-            self.infer(&each.over, Some(&if is_set { Type::set(item.clone()) } else { Type::list(item.clone()) }));
+        let hint = match &each.over.kind {
+            ExprKind::Braces(members) => {
+                members.iter().all(|(_, value)| value.is_none()).then(|| Type::set(item.clone()))
+            }
+            _ => Some(Type::list(item.clone())),
+        };
+        let over = self.infer(&each.over, hint.as_ref());
         let held = match &over.ty {
             Type::List(held) | Type::Set(held) => Type::clone(held),
             Type::Map(entry) => entry.0.clone(),

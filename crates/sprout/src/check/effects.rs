@@ -38,7 +38,8 @@ impl<'a> Checker<'a> {
         if polarity > self.body.derived.0 {
             self.body.derived = (polarity, span);
         }
-        if polarity == Polarity::Destructive && self.enacted.is_some() && !self.body.checkpointed {
+        let is_covered = self.body.checkpointed.is_some_and(|end| end <= span.end);
+        if polarity == Polarity::Destructive && self.enacted.is_some() && !is_covered {
             let message =
                 format!("`{name}` is destructive, so enacted code needs a `checkpoint` on every path before it");
             self.report(span, Unmet::new(Gate::Checkpoint, "missing", message).help("write `( checkpoint ; … ; ! )`"));
@@ -165,7 +166,7 @@ impl<'a> Checker<'a> {
     pub(super) fn checkpoint(&mut self, name: Option<&'a Expr<'a>>, span: Span) -> ir::Expr {
         self.require_policy("`checkpoint`", span);
         let name = name.map(|name| self.check(name, &Type::Str));
-        self.body.checkpointed = true;
+        self.body.checkpointed.get_or_insert(span.end);
         action(Action::Checkpoint, name.into_iter().collect(), Type::Nil, span)
     }
 

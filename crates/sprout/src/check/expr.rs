@@ -36,6 +36,10 @@ impl<'a> Checker<'a> {
     /// `hint` is the type that the place declares. It settles literals, and is not yet compared.
     pub(super) fn infer(&mut self, expr: &'a Expr<'a>, hint: Option<&Type>) -> ir::Expr {
         let span = expr.span;
+        // No more would be shown, and wording a problem can take time in proportion to the program.
+        if self.problems.len() > 2 * super::MAX_PROBLEMS {
+            return ir::Expr::unknown(span);
+        }
         let is_json = hint.is_some_and(|hint| *hint.required() == Type::Json);
         let constant = |value, ty| ir::Expr::constant(value, if is_json { Type::Json } else { ty }, span);
         match &expr.kind {
@@ -237,6 +241,29 @@ pub(super) fn is_flexible(expr: &Expr<'_>) -> bool {
         ExprKind::Call(name, _) => matches!(&*name.text, "fail" | "refusal"),
         _ => false,
     }
+}
+
+/// Whether a literal has a decimal point in it, which makes the literals beside it decimal too.
+pub(super) fn has_fraction(expr: &Expr<'_>) -> bool {
+    match &expr.kind {
+        ExprKind::Number { digits, .. } => digits.contains('.'),
+        ExprKind::List(items) | ExprKind::Sequence(items) => items.iter().any(has_fraction),
+        ExprKind::Negate(inner) => has_fraction(inner),
+        ExprKind::Binary(Operator::Arithmetic(_), a, b) | ExprKind::If(_, a, Some(b)) => {
+            has_fraction(b) || has_fraction(a)
+        }
+        _ => false,
+    }
+}
+
+/// Whether `expr` should take its type from the `other` one beside it.
+pub(super) fn follows(expr: &Expr<'_>, other: &Expr<'_>) -> bool {
+    let has_no_type = match &expr.kind {
+        ExprKind::List(items) => items.is_empty(),
+        ExprKind::Braces(members) => members.is_empty(),
+        kind => matches!(kind, ExprKind::None | ExprKind::Call(..)),
+    };
+    is_flexible(expr) && (has_no_type || !is_flexible(other) || has_fraction(other))
 }
 
 fn conversion(actual: &Type, place: &Type) -> Option<&'static str> {

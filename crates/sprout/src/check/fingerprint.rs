@@ -1,6 +1,6 @@
 //! Names for what the value layer does, which change when its code does and not when its layout does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Checker;
 use super::items::head;
@@ -11,39 +11,47 @@ use crate::scope::Key;
 use crate::syntax::ast::{Item, ItemKind};
 use crate::syntax::spelling;
 
-/// Many rules reach the same definitions, so each is spelled once.
-struct Spellings<'p>(&'p Program, BTreeMap<&'p Key, String>);
+/// For each definition, a hash of its tokens and those of all that it reaches.
+struct Reaches<'p>(BTreeMap<&'p Key, String>);
 
-impl<'p> Spellings<'p> {
-    fn of_reach(&mut self, from: impl IntoIterator<Item = &'p Key>) -> String {
-        let Self(program, known) = self;
-        let reached = program.scope.reach(from);
-        for key in &reached {
-            let text = program.scope.definitions.get(*key).map_or("", |defined| program.files.text(defined.span));
-            known.entry(key).or_insert_with(|| digest([spelling(text)]));
+impl<'p> Reaches<'p> {
+    /// Definitions that reach each other share one hash, so each is read once however many rules rest on it.
+    fn new(program: &'p Program, roots: impl IntoIterator<Item = &'p Key>) -> Self {
+        let mut reaches = Self(BTreeMap::new());
+        for circle in program.scope.circles(roots) {
+            let members = circle.iter().filter_map(|key| program.scope.definitions.get(*key));
+            let beyond = reaches.of(members.clone().flat_map(|member| &member.uses));
+            let hash = digest(members.map(|member| spelling(program.files.text(member.span))).chain([beyond]));
+            reaches.0.extend(circle.into_iter().map(|key| (key, hash.clone())));
         }
-        digest(reached.iter().map(|key| &known[key]))
+        reaches
+    }
+
+    fn of<'k>(&self, keys: impl IntoIterator<Item = &'k Key>) -> String {
+        digest(keys.into_iter().filter_map(|key| self.0.get(key)).collect::<BTreeSet<_>>())
     }
 }
 
 impl Checker<'_> {
     /// `uses` holds, for each item in turn, what it uses if it has no name of its own.
     pub(super) fn fingerprint(&mut self, items: &[&Item<'_>], uses: &[Vec<Key>]) {
-        if !self.problems.is_empty() {
+        let is_value_layer = |item: &&Item<'_>| {
+            matches!(item.kind, ItemKind::Handler { .. } | ItemKind::Fact { .. } | ItemKind::Rule(_))
+        };
+        if !self.problems.is_empty() || !items.iter().any(is_value_layer) {
             return;
         }
         let program = &*self.program;
-        let mut spellings = Spellings(program, BTreeMap::new());
+        let rule_keys = program.scope.definitions.keys().filter(|(kind, _)| kind.is_rule());
+        let reaches = Reaches::new(program, rule_keys.chain(uses.iter().flatten()));
         let (mut rules, mut handlers, mut facts) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (item, uses) in items.iter().zip(uses) {
-            let mut own = || digest([spelling(program.files.text(item.span)), spellings.of_reach(uses)]);
+            let own = || digest([spelling(program.files.text(item.span)), reaches.of(uses)]);
             match (&item.kind, head(item)) {
                 (ItemKind::Handler { .. }, _) => handlers.push(own()),
                 (ItemKind::Fact { .. } | ItemKind::Failure { .. }, _) => facts.push(own()),
                 (ItemKind::Rule(_), Some((kind, name))) => {
-                    let key =
-                        program.scope.definitions.get_key_value(&(kind, name.text.to_string())).map(|(key, _)| key);
-                    rules.insert(&*name.text, spellings.of_reach(key));
+                    rules.insert(&*name.text, reaches.of([&(kind, name.text.to_string())]));
                 }
                 _ => {}
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rust_decimal::Decimal;
 
 use super::Checker;
-use super::expr::is_flexible;
+use super::expr::{has_fraction, is_flexible};
 use crate::ir::{self, Node, constants};
 use crate::json::number;
 use crate::library::forms;
@@ -70,13 +70,13 @@ impl<'a> Checker<'a> {
 
     /// Expressions of one type. Unless that is declared, it is the type of the first that has one of its own.
     fn alike(&mut self, exprs: Vec<&'a Expr<'a>>, declared: Option<Type>) -> Option<(Vec<ir::Expr>, Type)> {
-        let is_fraction =
-            |expr: &&Expr<'_>| matches!(expr.kind, ExprKind::Number { digits, .. } if digits.contains('.'));
         let (mut leader, ty) = match declared {
             Some(ty) => (None, ty),
             None => {
-                let at =
-                    exprs.iter().position(|expr| !is_flexible(expr)).or_else(|| exprs.iter().position(is_fraction));
+                let at = exprs
+                    .iter()
+                    .position(|expr| !is_flexible(expr))
+                    .or_else(|| exprs.iter().position(|expr| has_fraction(expr)));
                 let leader = self.infer(exprs.get(at.unwrap_or(0))?, None);
                 let ty = leader.ty.clone();
                 (Some((at.unwrap_or(0), leader)), ty)

@@ -13,7 +13,7 @@ use crate::{Definition, DefinitionKind, Gate, Unmet};
 impl<'a> Checker<'a> {
     /// The items that change something and may. One that the program already has, token for token, changes nothing.
     pub(super) fn admit(&mut self, items: &'a [Item<'a>]) -> Vec<&'a Item<'a>> {
-        let (mut admitted, mut locked) = (Vec::new(), None::<BTreeSet<Key>>);
+        let (mut admitted, mut locked, mut seen) = (Vec::new(), None::<BTreeSet<Key>>, BTreeSet::new());
         for item in items {
             let Some((kind, name)) = head(item) else {
                 match item.kind {
@@ -31,12 +31,19 @@ impl<'a> Checker<'a> {
             };
             let text = self.program.files.text(item.span).to_owned();
             let definition = Definition { kind, name: name.text.to_string(), text };
-            if !self.program.defines(&definition) {
-                let locked = locked.get_or_insert_with(|| self.program.scope.locked().into_iter().cloned().collect());
-                match self.objection(&definition, locked) {
-                    Some(unmet) => drop(self.report(name.span, unmet)),
-                    None => admitted.push(item),
-                }
+            if !seen.insert((kind, &name.text)) {
+                self.duplicate(name.span, &name.text);
+                continue;
+            }
+            // Layout can change what tokens mean, so the text that is kept is the one that was checked.
+            if let Some(own) = self.program.definition(kind, &name.text).filter(|own| own.same_tokens(&definition)) {
+                self.definitions.push(own);
+                continue;
+            }
+            let locked = locked.get_or_insert_with(|| self.program.scope.locked().into_iter().cloned().collect());
+            match self.objection(&definition, locked) {
+                Some(unmet) => drop(self.report(name.span, unmet)),
+                None => admitted.push(item),
             }
             self.definitions.push(definition);
         }

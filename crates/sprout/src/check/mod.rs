@@ -28,6 +28,7 @@ pub use proof::Proof;
 pub(crate) use tools::PREDECLARED_TOOLS;
 
 use crate::emit::emit;
+use crate::library::patterns::Pattern;
 use crate::load::{Lexed, MAX_SOURCE_BYTES, too_large};
 use crate::program::Script;
 use crate::scope::Key;
@@ -48,6 +49,10 @@ struct Checker<'a> {
     /// Declared records that nothing has needed yet.
     unresolved: BTreeMap<&'a str, (Span, &'a [Typed<'a>])>,
     resolving: Vec<&'a str>,
+    /// How many written types enclose the one at hand, through every record.
+    type_depth: usize,
+    /// Each constant pattern so far.
+    patterns: BTreeMap<String, Arc<Pattern>>,
     proven_files: BTreeSet<u32>,
     /// What the item at hand uses.
     uses: BTreeSet<Key>,
@@ -117,6 +122,8 @@ fn extend(
         enacted,
         unresolved: BTreeMap::new(),
         resolving: Vec::new(),
+        type_depth: 0,
+        patterns: BTreeMap::new(),
         proven_files: BTreeSet::new(),
         uses: BTreeSet::new(),
         body: Body::default(),

@@ -1,7 +1,7 @@
 //! Prefix and infix operators.
 
 use super::Checker;
-use super::expr::{is_flexible, keyed_fact};
+use super::expr::{follows, is_flexible, keyed_fact};
 use crate::bytecode::{Access, Callee};
 use crate::ir::{self, Node};
 use crate::library::forms;
@@ -64,8 +64,7 @@ impl<'a> Checker<'a> {
 
     /// Two operands, of which a literal takes the other's type.
     fn pair(&mut self, left: &'a Expr<'a>, right: &'a Expr<'a>, hint: Option<&Type>) -> (ir::Expr, ir::Expr) {
-        let is_fraction = matches!(right.kind, ExprKind::Number { digits, .. } if digits.contains('.'));
-        if is_flexible(left) && (is_fraction || !is_flexible(right)) {
+        if follows(left, right) {
             let right = self.infer(right, hint);
             (self.infer(left, Some(&right.ty)), right)
         } else {

@@ -1,11 +1,14 @@
 //! Calls to built-ins, which alone are generic and may share a name.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::Checker;
-use super::expr::{is_flexible, keyed_fact};
+use super::expr::{has_fraction, is_flexible, keyed_fact};
 use crate::bytecode::{Access, Callee};
-use crate::library::{Signature, patterns};
+use crate::library::Signature;
+use crate::library::patterns::{self, Pattern};
 use crate::source::Span;
 use crate::syntax::ast::Expr;
 use crate::{Gate, Type, Unmet, Value, ir};
@@ -84,7 +87,7 @@ impl<'a> Checker<'a> {
         let mut checked = vec![ir::Expr::unknown(span); arguments.len()];
         // Literals come last, to take their types from the other arguments.
         let mut order: SmallVec<usize, 4> = (0..arguments.len()).collect();
-        order.sort_by_key(|at| is_flexible(&arguments[*at]));
+        order.sort_by_cached_key(|at| (is_flexible(&arguments[*at]), !has_fraction(&arguments[*at])));
         for at in order {
             let expected = candidates
                 .iter()
@@ -149,12 +152,26 @@ impl<'a> Checker<'a> {
         let pattern = signature.params.iter().zip(&arguments).find(|(param, _)| param.name == patterns::PARAMETER);
         let pattern =
             pattern.and_then(|(_, argument)| Some((argument.as_constant().and_then(Value::as_str)?, argument.span)));
-        let compiled = match pattern.map(|(pattern, at)| (patterns::compile(pattern), at)) {
+        let compiled = match pattern.map(|(pattern, at)| (self.pattern(pattern), at)) {
             Some((Err(cause), at)) => return self.refuse(at, Gate::Grammar, "pattern", cause),
             Some((Ok(compiled), _)) => Some(compiled),
             None => None,
         };
         ir::Expr::site(Callee::Library(signature.built_in, compiled), arguments, returns, span)
+    }
+
+    fn pattern(&mut self, written: &str) -> Result<Arc<Pattern>, String> {
+        if let Some(compiled) = self.patterns.get(written) {
+            return Ok(compiled.clone());
+        }
+        let size = patterns::Size::of(written)?;
+        if self.program.code.pattern_weight + size.weight > patterns::MAX_PROGRAM_WEIGHT {
+            return Err("this program's patterns are too large together".to_owned());
+        }
+        self.program.code.pattern_weight += size.weight;
+        let compiled = Pattern::compile(written, size)?;
+        self.patterns.insert(written.to_owned(), compiled.clone());
+        Ok(compiled)
     }
 }
 

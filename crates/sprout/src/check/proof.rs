@@ -77,6 +77,9 @@ impl Checker<'_> {
                 Err(problem) => {
                     prover.known.retain(|_, most| most.is_some());
                     self.problems.push(problem);
+                    if self.problems.len() >= super::MAX_PROBLEMS {
+                        break;
+                    }
                 }
             }
         }
@@ -104,7 +107,10 @@ impl Prover<'_> {
         if depth > MAX_DEPTH {
             return Err(unproven(expr.span, "too-deep", "its calls nest too deeply to follow"));
         }
-        let parts = expr.operands.iter().map(|operand| self.most(operand, depth + 1)).collect::<Result<Vec<_>, _>>()?;
+        let mut parts = Vec::with_capacity(expr.operands.len());
+        for operand in &expr.operands {
+            parts.push(self.most(operand, depth + 1)?);
+        }
         let sum = |parts: &[Most]| {
             parts.iter().fold(Most { fuel: FUEL_PER_NODE, destructive: 0 }, |a, b| a.with(*b, i64::saturating_add))
         };

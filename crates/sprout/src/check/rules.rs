@@ -127,6 +127,7 @@ impl<'a> Checker<'a> {
 
     fn needed(&mut self, name: &Name<'_>) -> Option<usize> {
         let found = self.program.scope.values.get(&*name.text).copied();
+        self.uses.extend(found.map(|_| (crate::DefinitionKind::Value, name.text.to_string())));
         if found.is_none() {
             let mut unmet = self.unknown("value", &name.text, self.program.scope.values.keys().map(String::as_str));
             unmet.help.get_or_insert_with(|| "a value can need only those above it".to_owned());

@@ -16,8 +16,13 @@ const SHAPES: [(&str, &str); 4] =
 
 impl<'a> Checker<'a> {
     pub(super) fn ty(&mut self, written: &'a TypeExpr<'a>) -> Type {
+        if self.type_depth > MAX_TYPE_DEPTH {
+            return self.too_deep(written.span);
+        }
+        self.type_depth += 1;
         let arguments: Vec<Type> = written.arguments.iter().map(|argument| self.ty(argument)).collect();
         let ty = Type::built_in(&written.name.text, &arguments).unwrap_or_else(|| self.named_type(written));
+        self.type_depth -= 1;
         if let Some((key, _)) = ty.as_map() {
             self.check_key(key, written.span);
         }
@@ -52,9 +57,6 @@ impl<'a> Checker<'a> {
         if self.resolving.contains(&name) {
             let unmet = Unmet::new(Gate::Type, "recursive", format!("the record `{name}` holds itself"));
             return self.report(span, unmet.help("use `json` for data that nests without bound")).ty;
-        }
-        if self.resolving.len() > MAX_TYPE_DEPTH {
-            return self.too_deep(span);
         }
         self.declare_record(name);
         if let Some(ty) = self.program.scope.types.get(name) {

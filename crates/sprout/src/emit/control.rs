@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::{Emitter, Label, Target, register, temporary};
-use crate::bytecode::{Location, Op, ValueOp};
+use crate::bytecode::{Item, Location, Op, ValueOp};
 use crate::ir::{Expr, Node, Update, Variable};
 use crate::syntax::ast::{Arithmetic, Comparison, LoopKind};
 use crate::{Type, Value};
@@ -97,31 +97,42 @@ impl Emitter<'_> {
 
     /// Emits `turn` for each item. It is given the body, and a label that leaves the loop.
     fn each(&mut self, expr: &Expr, item: usize, turn: impl FnOnce(&mut Self, &Expr, &mut Label)) {
+        let Some((body, over)) = expr.operands.split_last() else { return };
+        let (a, b, list) = if let [from, to] = over {
+            (self.fresh_word(from), self.fresh_word(to), None)
+        } else {
+            let list = self.new_value();
+            self.expr(&over[0], Target::Value(list));
+            let (a, b) = (self.new_word(), self.new_word());
+            self.push(Op::Load { to: a, bits: 0 });
+            self.push(Op::Length { to: b, list });
+            (a, b, Some(list))
+        };
         let mut done = Label::new();
-        if let [from, to, body] = &expr.operands[..] {
-            let (a, b) = (self.fresh_word(from), self.fresh_word(to));
-            self.locals[item] = a;
-            self.jump(&mut done, Op::JumpNotLess { a, b, target: 0 });
-            let target = self.here();
-            turn(self, body, &mut done);
-            self.push(Op::RepeatCounting { a, b, cost: self.cost_since(target), target });
-            return self.land(done);
-        }
-        let (list, index, into) = (self.new_value(), self.new_word(), self.new_value());
-        self.expr(&expr.operands[0], Target::Value(list));
-        self.push(Op::Load { to: index, bits: 0 });
+        self.jump(&mut done, Op::JumpNotLess { a, b, target: 0 });
         let target = self.here();
-        self.jump(&mut done, Op::Next { into, list, index, target: 0 });
-        self.locals[item] = into;
-        if self.function.locals[item].scalar().is_some() {
-            self.locals[item] = self.new_word();
-            self.push(Op::Unbox { to: self.locals[item], value: register(into) });
+        match list {
+            Some(list) => self.bind_item(item, Item { list, index: a, field: None }),
+            None => self.locals[item] = a,
         }
-        turn(self, &expr.operands[1], &mut done);
-        self.push(Op::Repeat { cost: self.cost_since(target), target });
+        turn(self, body, &mut done);
+        self.push(Op::RepeatCounting { a, b, cost: self.cost_since(target), target });
         self.land(done);
-        // A reference left here would make the next change to the list copy it.
-        self.expr(&Expr::nil(self.span), Target::Value(list));
+        if let Some(list) = list {
+            // A reference left here would make the next change to the list copy it.
+            self.expr(&Expr::nil(self.span), Target::Value(list));
+        }
+    }
+
+    fn bind_item(&mut self, local: usize, item: Item) {
+        if matches!(self.function.locals[local], Type::Record(_)) {
+            self.items.insert(local, item);
+            return;
+        }
+        match self.declare(local) {
+            Target::Word(to) => self.push(Op::ItemWord { to, item }),
+            _ => self.push(Op::Item { into: self.locals[local], item }),
+        }
     }
 
     /// `all`, `any`, `count`, and `sum` of words.
@@ -148,28 +159,32 @@ impl Emitter<'_> {
 
     /// `filter`, `each`, and `sum` of decimals.
     pub(super) fn fold_values(&mut self, expr: &Expr, kind: LoopKind, item: usize, into: u8) {
-        let total = self.new_value();
-        let place = register(total);
         if kind == LoopKind::Sum {
-            let value = self.constant(Value::Dec(Decimal::ZERO));
-            self.push_value(ValueOp::Copy { place, value });
-        } else {
-            self.push_value(ValueOp::List { into: total, first: 0, count: 0 });
+            return self.sum_decimals(expr, item, into);
         }
+        let start = self.new_word();
+        self.push(Op::BeginList { to: start });
         self.each(expr, item, |emitter, body, _| {
             let mut next = Label::new();
-            let value = if kind == LoopKind::Filter {
+            let item = if kind == LoopKind::Filter {
                 emitter.branch(body, false, &mut next);
                 let ty = emitter.function.locals[item].clone();
                 emitter.value(&Expr::leaf(Node::Variable(Variable::Local(item)), ty, body.span))
             } else {
                 emitter.value(body)
             };
-            emitter.push_value(match kind {
-                LoopKind::Sum => ValueOp::Decimal { operator: Arithmetic::Add, into: total, a: place, b: value },
-                _ => ValueOp::Push { place, item: value },
-            });
+            emitter.push(Op::Gather { item });
             emitter.land(next);
+        });
+        self.push(Op::EndList { into, start });
+    }
+
+    fn sum_decimals(&mut self, expr: &Expr, item: usize, into: u8) {
+        let (total, value) = (self.new_value(), self.constant(Value::Dec(Decimal::ZERO)));
+        self.push_value(ValueOp::Copy { place: register(total), value });
+        self.each(expr, item, |emitter, body, _| {
+            let b = emitter.value(body);
+            emitter.push_value(ValueOp::Decimal { operator: Arithmetic::Add, into: total, a: register(total), b });
         });
         self.deliver(temporary(total), &expr.ty, Target::Value(into));
     }

@@ -4,7 +4,9 @@ mod branch;
 mod control;
 mod operation;
 
-use crate::bytecode::{self, Code, Location, Op, Operand, REGISTERS, ValueOp};
+use std::collections::BTreeMap;
+
+use crate::bytecode::{self, Code, Item, Location, Op, Operand, REGISTERS, ValueOp};
 use crate::ir::{Expr, Function, Node, Variable};
 use crate::source::Span;
 use crate::syntax::ast::LoopKind;
@@ -35,6 +37,8 @@ struct Emitter<'e> {
     function: &'e Function,
     /// The register of each local.
     locals: Vec<u8>,
+    /// A loop over records leaves each in its list, so that reading a field counts no reference.
+    items: BTreeMap<usize, Item>,
     used: Used,
     most: Used,
     span: Span,
@@ -43,8 +47,8 @@ struct Emitter<'e> {
 /// Appends the function's code and points its slot at it.
 pub(crate) fn emit(code: &mut Code, function: &Function) -> Result<(), Problem> {
     let (start, span) = (code.ops.len(), function.body.span);
-    let (used, most) = Default::default();
-    let mut emitter = Emitter { code, function, locals: vec![0; function.locals.len()], used, most, span };
+    let (items, used, most) = Default::default();
+    let mut emitter = Emitter { code, function, locals: vec![0; function.locals.len()], items, used, most, span };
     for param in 0..function.params {
         emitter.declare(param);
     }
@@ -144,6 +148,7 @@ impl Emitter<'_> {
                 let a = self.word(expr);
                 self.deliver_word(a, &expr.ty, target);
             }
+            (_, Target::Value(into)) if let Some(item) = self.item(expr) => self.push(Op::Item { into, item }),
             (_, Target::Value(into)) if !is_stored(expr) => self.value_operation(expr, into),
             _ => {
                 let value = self.value(expr);
@@ -205,8 +210,20 @@ impl Emitter<'_> {
         match &expr.node {
             Node::Constant(value) => self.constant(value.clone()),
             Node::Input(index) => Location::Input(*index).into(),
-            Node::Variable(variable) if !is_word(expr) => self.place(*variable),
+            Node::Variable(variable) if !is_word(expr) && self.item(expr).is_none() => self.place(*variable),
             _ => self.fresh_value(expr),
+        }
+    }
+
+    /// Where `expr` lies, if it is a loop's record or a field of one.
+    fn item(&self, expr: &Expr) -> Option<Item> {
+        let whole = |expr: &Expr| match expr.node {
+            Node::Variable(Variable::Local(local)) => self.items.get(&local).copied(),
+            _ => None,
+        };
+        match expr.node {
+            Node::Field(field) => Some(Item { field: Some(field as u8), ..whole(&expr.operands[0])? }),
+            _ => whole(expr),
         }
     }
 

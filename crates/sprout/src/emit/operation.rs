@@ -13,6 +13,7 @@ impl Emitter<'_> {
         let a = match (&expr.node, &expr.operands[..]) {
             (Node::Constant(value), _) => return self.push(Op::Load { to, bits: value.bits().unwrap_or_default() }),
             (Node::Arithmetic(operator), [a, b]) => return self.arithmetic(*operator, to, a, b),
+            _ if let Some(item) = self.item(expr) => return self.push(Op::ItemWord { to, item }),
             (Node::Field(field), [record]) => {
                 let record = self.value(record);
                 return self.push(Op::FieldWord { to, record, field: *field as u8 });

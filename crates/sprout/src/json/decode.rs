@@ -4,11 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{DecodeError, Keys, MAX_DEPTH, Reader, number};
+use crate::vm::{ENTRY_BYTES, NODE_BYTES, SLOT_BYTES};
 use crate::{RecordType, Type, Value, time};
 
 type Decoded = Result<Value, DecodeError>;
 
 impl Reader<'_> {
+    pub(super) fn whole(&mut self, ty: &Type) -> Decoded {
+        let value = self.typed(ty)?;
+        self.finish().map(|()| value)
+    }
+
     pub(crate) fn typed(&mut self, ty: &Type) -> Decoded {
         match (ty, self.peek()) {
             (Type::Str | Type::Code, b'"') => Ok(Value::text(&self.string()?)),
@@ -54,6 +60,8 @@ impl Reader<'_> {
     fn items(&mut self, ty: &Type) -> Result<Vec<Value>, DecodeError> {
         let mut items = Vec::new();
         self.array(|reader| {
+            // A list has a head, and room for four items at first.
+            reader.allocate(if items.is_empty() { 6 * SLOT_BYTES } else { 2 * SLOT_BYTES })?;
             items.push(reader.typed(ty).map_err(|error| error.inside(&format!("[{}]", items.len())))?);
             Ok(())
         })?;
@@ -63,6 +71,7 @@ impl Reader<'_> {
     fn entries(&mut self, key_type: &Type, value_type: &Type) -> Decoded {
         let mut entries = BTreeMap::new();
         self.object(|reader, name| {
+            reader.allocate(if entries.is_empty() { NODE_BYTES } else { ENTRY_BYTES })?;
             let key = from_text(key_type, &name).map_err(|error| error.in_field(&name))?;
             let value = reader.typed(value_type).map_err(|error| error.in_field(&name))?;
             entries.insert(key, value).map_or(Ok(()), |_| Err(DecodeError::DuplicateKey(crate::value::excerpt(&name))))
@@ -71,6 +80,7 @@ impl Reader<'_> {
     }
 
     fn record(&mut self, record: &RecordType) -> Decoded {
+        self.allocate(record.fields.len() * SLOT_BYTES)?;
         let mut fields = vec![None; record.fields.len()];
         let mut keys = Keys::default();
         self.object(|reader, name| {

@@ -11,10 +11,15 @@ pub(crate) use reader::{Keys, Reader};
 pub(crate) use write::{quote, to_json_value};
 
 use crate::value::excerpt;
-use crate::{Type, Value};
+use crate::{Budget, Fault, FaultKind, Type, Value};
 
 /// How deeply a `json` value, or a call's arguments, may nest.
 pub(crate) const MAX_DEPTH: usize = 64;
+
+/// A `json` inside a list or record has its full depth, so whatever `to_json` writes can be read back.
+const DECODED_DEPTH: usize = 2 * MAX_DEPTH;
+/// The most memory that the lists, maps and records read from one text may take.
+const MAX_DECODED_BYTES: usize = 512 << 20;
 
 /// Why JSON text is not a value of the wanted type.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +30,8 @@ pub enum DecodeError {
     DuplicateKey(String),
     #[error("the JSON nests more than {MAX_DEPTH} levels deep")]
     TooDeep,
+    #[error("the JSON holds too many values")]
+    TooLarge,
     #[error("{} must be {expected}, but is {actual}", subject(path))]
     Mismatch { path: String, expected: String, actual: String },
 }
@@ -53,11 +60,21 @@ impl DecodeError {
 impl Value {
     /// Reads JSON text as a value of type `ty`. A record ignores fields that it does not name.
     pub fn decode(ty: &Type, json: &str) -> Result<Value, DecodeError> {
-        // A `json` inside a list or record has its full depth, so whatever `to_json` writes can be read back.
-        let mut reader = Reader::new(json, 2 * MAX_DEPTH);
-        let value = reader.typed(ty)?;
-        reader.finish()?;
-        Ok(value)
+        Reader::new(json, DECODED_DEPTH).whole(ty)
+    }
+
+    /// The same, faulting as soon as the value outgrows the run's memory.
+    pub(crate) fn decode_within(
+        ty: &Type,
+        json: &str,
+        meter: &mut Budget,
+    ) -> Result<Result<Value, DecodeError>, Fault> {
+        let (mut reader, memory) = (Reader::new(json, DECODED_DEPTH), usize::try_from(meter.memory).unwrap_or(0));
+        reader.memory = memory;
+        match reader.whole(ty) {
+            Err(DecodeError::TooLarge) => Err(FaultKind::Memory.into()),
+            decoded => meter.allocate(memory - reader.memory).map(|()| decoded),
+        }
     }
 
     /// Writes the value as JSON text that [`Value::decode`] reads back. Equal values give equal text.

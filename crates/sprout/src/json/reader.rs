@@ -16,11 +16,18 @@ pub(crate) struct Reader<'a> {
     at: usize,
     /// How many more levels may be opened.
     pub(super) room: usize,
+    /// How many more bytes the values that it builds may take. Two bytes of text can stand for a wide record.
+    pub(super) memory: usize,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(text: &'a str, room: usize) -> Self {
-        Self { text: text.strip_prefix('\u{feff}').unwrap_or(text), at: 0, room }
+        Self { text: text.strip_prefix('\u{feff}').unwrap_or(text), at: 0, room, memory: super::MAX_DECODED_BYTES }
+    }
+
+    pub(super) fn allocate(&mut self, bytes: usize) -> Read<()> {
+        self.memory = self.memory.checked_sub(bytes).ok_or(DecodeError::TooLarge)?;
+        Ok(())
     }
 
     /// The next byte that is not white space, or 0 at the end.

@@ -1,15 +1,13 @@
 //! JSON, results and code.
 
 use super::{BuiltIn, Call, collections, forms};
-use crate::{Fault, FaultKind, Gate, Type, Unmet, Value, code};
-
-/// The most memory that one byte of JSON text can turn into.
-const DECODED_BYTES_PER_BYTE: usize = 12;
+use crate::{Fault, FaultKind, Gate, Unmet, Value, code};
 
 pub(super) const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("to-json(value: T) -> json", "The value as JSON.", forms::to_json),
     BuiltIn::new("from-json(value: json) -> T?", "The JSON as the type that the place declares, if it fits.", |call| {
-        decode(call, &encode(call)?)
+        let text = encode(call)?;
+        decode(call, &text)
     }),
     BuiltIn::new("parse-json(text: str) -> T?", "JSON text as the type that the place declares, if it fits.", |call| {
         decode(call, call.text(0)?)
@@ -69,8 +67,7 @@ pub(super) const BUILT_INS: &[BuiltIn] = &[
     }),
     BuiltIn::new("fail(message: str) -> T", "Faults with this message.", |call| Err(Fault::invalid(call.text(0)?))),
     BuiltIn::new("to-code(value: T) -> code", "The literal that spells the value.", |call| {
-        let bytes = call.meter.weigh(call.value(0))?;
-        call.afford(bytes)?;
+        call.afford_text()?;
         Ok(code::literal(call.value(0), &call.site.types[0]).into())
     }),
     BuiltIn::new("tokens(code: code) -> list[str]", "Its tokens, as `splice` counts them.", |call| {
@@ -95,15 +92,13 @@ fn only(call: &Call<'_>, wanted: &str) -> Result<Value, Fault> {
 }
 
 fn encode(call: &Call<'_>) -> Result<String, Fault> {
-    let mut spare = *call.meter;
-    spare.reproduce(call.value(0))?;
+    call.afford_text()?;
     Ok(call.value(0).to_json(&call.site.types[0]))
 }
 
-fn decode(call: &Call<'_>, text: &str) -> Result<Value, Fault> {
-    call.afford(text.len() * DECODED_BYTES_PER_BYTE)?;
-    let wanted: &Type = &call.site.returns;
-    Ok(Value::decode(wanted, text).ok().into())
+fn decode(call: &mut Call<'_>, text: &str) -> Result<Value, Fault> {
+    call.meter.burn(text.len())?;
+    Ok(Value::decode_within(&call.site.returns, text, call.meter)?.ok().into())
 }
 
 fn strings(value: &Value, found: &mut Vec<Value>) {

@@ -56,7 +56,7 @@ pub(crate) static SPLICE: BuiltIn = BuiltIn::new("", "", |call| {
 pub(super) fn text(call: &mut Call<'_>) -> Result<Value, Fault> {
     let mut joined = String::new();
     for (part, ty) in call.arguments.iter().zip(&call.site.types) {
-        call.meter.reproduce(part)?;
+        call.meter.write_out(part, ty)?;
         match part {
             Value::Str(text) => joined.push_str(text),
             Value::List(_) | Value::Map(_) | Value::Record(_) | Value::Refused(_) => joined.push_str(&part.to_json(ty)),
@@ -68,8 +68,7 @@ pub(super) fn text(call: &mut Call<'_>) -> Result<Value, Fault> {
 }
 
 pub(super) fn to_json(call: &mut Call<'_>) -> Result<Value, Fault> {
-    let bytes = call.meter.weigh(call.value(0))?;
-    call.afford(bytes)?;
+    call.afford_text()?;
     to_json_value(call.value(0), &call.site.types[0]).map_err(Fault::invalid)
 }
 

@@ -98,7 +98,7 @@ impl BuiltIn {
                 meter.reproduce(&value)?;
             }
             (Charge::Shallow, Value::List(items)) => meter.burn(items.len()).and(meter.allocate_slots(items.len()))?,
-            (Charge::Shallow, Value::Map(map)) => meter.burn(4 * map.len()).and(meter.allocate_slots(4 * map.len()))?,
+            (Charge::Shallow, Value::Map(map)) => meter.burn(4 * map.len()).and(meter.allocate_map(map.len()))?,
             _ => {}
         }
         Ok(value)
@@ -148,6 +148,11 @@ impl<'c> Call<'c> {
     /// Fails before a result of this many bytes is built, if the run could not pay for it.
     fn afford(&self, bytes: usize) -> Result<(), Fault> {
         Budget { ..*self.meter }.allocate(bytes)
+    }
+
+    /// The same for the text of the first argument.
+    fn afford_text(&self) -> Result<(), Fault> {
+        Budget { ..*self.meter }.write_out(self.value(0), &self.site.types[0])
     }
 
     /// A list of pieces of text, of which there may be far more than the run can pay for.

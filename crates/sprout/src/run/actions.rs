@@ -13,8 +13,6 @@ use crate::{Decimal, Fault, FaultKind, Gate, Place, Polarity, Type, Unmet, Value
 const MAX_BATCH: usize = 1000;
 /// Leaving the instruction loop takes about as long as this many instructions.
 const ACTION_FUEL: usize = 100;
-/// The most memory that one byte of an answer can turn into.
-const DECODED_BYTES_PER_BYTE: usize = 12;
 
 impl Run {
     pub(super) fn act(&mut self, into: u8, site: Arc<Site>) -> Result<Next, Fault> {
@@ -22,7 +20,7 @@ impl Run {
         let given = self.machine.registers.take_all(&self.program.code, &site);
         let meter = &mut self.machine.registers.meter;
         meter.burn(ACTION_FUEL)?;
-        given.iter().try_for_each(|value| meter.reproduce(value))?;
+        given.iter().zip(&site.types).try_for_each(|(value, ty)| meter.write_out(value, ty))?;
         let text = |at: usize| given.get(at).and_then(Value::as_str);
         let request = match action {
             Action::OpenBatch => {
@@ -59,10 +57,7 @@ impl Run {
                 return Ok(Next::Go);
             }
             Action::Enact { ceiling } => return self.enact_here(into, text(0).or_ill_typed()?, ceiling),
-            Action::Checkpoint => {
-                self.has_checkpoint = true;
-                Request::Checkpoint(text(0).map(str::to_owned))
-            }
+            Action::Checkpoint => Request::Checkpoint(text(0).map(str::to_owned)),
             Action::Now => Request::Now,
             Action::Ask { .. } => {
                 Request::Ask(Question { prompt: text(0).or_ill_typed()?.to_owned(), wants: wants(&site.returns) })
@@ -139,20 +134,24 @@ impl Run {
             .zip(types[1..].chunks(2))
             .filter(|(pair, ty)| !(pair[1].is_nil() && ty[1].is_optional()))
         {
-            if let Some(ceiling) = ceiling.filter(|_| ty[1] == *TASK) {
-                self.check_task(&pair[1], ceiling)?;
-            }
-            members.push(format!("{}:{}", quote(pair[0].as_str().or_ill_typed()?), pair[1].to_json(&ty[1])));
+            let value = match ceiling {
+                Some(ceiling) if *ty[1].required() == *TASK => self.enacted_task(&pair[1], ceiling)?,
+                _ => pair[1].clone(),
+            };
+            members.push(format!("{}:{}", quote(pair[0].as_str().or_ill_typed()?), value.to_json(&ty[1])));
         }
         let (polarity, arguments) = (self.program.tools[tool].polarity, format!("{{{}}}", members.join(",")));
         // A frame from before a restore may call a verb whose polarity has gone back up.
         self.check_ceiling(polarity, ceiling)?;
-        Ok(Effect { tool: given[0].to_string(), arguments, polarity, enacted: ceiling.is_some(), at: self.here() })
+        let at = self.here();
+        self.machine.registers.meter.scan(at.column as usize)?;
+        Ok(Effect { tool: given[0].to_string(), arguments, polarity, enacted: ceiling.is_some(), at })
     }
 
     /// A task is data, so enacted code could build one that the checker never saw.
-    fn check_task(&self, task: &Value, ceiling: Polarity) -> Result<(), Fault> {
-        let verb = task.as_record().and_then(|fields| fields.first()?.as_str()).or_ill_typed()?;
+    fn enacted_task(&self, task: &Value, ceiling: Polarity) -> Result<Value, Fault> {
+        let Some([name, arguments, _]) = task.as_record() else { return Err(FaultKind::IllTyped.into()) };
+        let verb = name.as_str().or_ill_typed()?;
         let polarity = self.program.scope.callables.get(verb).and_then(|verb| verb.polarity).unwrap_or_default();
         if polarity == Polarity::Destructive && !self.has_checkpoint {
             return Err(refusal(
@@ -162,7 +161,8 @@ impl Run {
                 self.here(),
             ));
         }
-        self.check_ceiling(polarity, Some(ceiling))
+        self.check_ceiling(polarity, Some(ceiling))?;
+        Ok(Value::record([name.clone(), arguments.clone(), true.into()]))
     }
 
     fn check_ceiling(&self, polarity: Polarity, ceiling: Option<Polarity>) -> Result<(), Fault> {
@@ -202,6 +202,7 @@ impl Run {
 
     pub(super) fn answered(&mut self, site: &Site, answer: Answer) -> Result<Value, Fault> {
         let ty = &site.returns;
+        self.has_checkpoint |= matches!(site.callee, Callee::Action(Action::Checkpoint));
         match (&site.callee, answer) {
             _ if *ty == Type::Nil => Ok(Value::Nil),
             (Callee::Action(Action::Now), Answer::Time(now)) => Ok(Value::Time(now)),
@@ -229,16 +230,16 @@ impl Run {
     /// A tool's `str` is its raw text, and so is a `json` that does not parse.
     fn result(&mut self, text: &str, ty: &Type, is_json: bool) -> Result<Value, Fault> {
         let meter = &mut self.machine.registers.meter;
-        crate::Budget { ..*meter }.allocate(text.len().saturating_mul(DECODED_BYTES_PER_BYTE))?;
+        meter.allocate(text.len())?;
         let value = match ty {
             Type::Str if !is_json => Value::text(text),
-            Type::Json => Value::decode(ty, text).unwrap_or_else(|_| Value::text(text)),
-            _ => Value::decode(ty, text).map_err(|cause| {
+            Type::Json => Value::decode_within(ty, text, meter)?.unwrap_or_else(|_| Value::text(text)),
+            _ => Value::decode_within(ty, text, meter)?.map_err(|cause| {
                 let unmet = Unmet::new(Gate::Type, "result", format!("this is not a {ty}: {cause}"));
                 FaultKind::Refused(vec![unmet.mismatch(ty, crate::value::excerpt(text))])
             })?,
         };
-        meter.reproduce(&value).map(|()| value)
+        meter.weigh(&value).map(|_| value)
     }
 
     fn understood(&mut self, answer: &str, ty: &Type) -> Result<Value, Fault> {

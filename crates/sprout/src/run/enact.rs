@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Guard, Next, Progress, Request, Run, State, refusal};
+use crate::library::patterns::pay_to_compile;
 use crate::program::Script;
 use crate::{Budget, Definition, Fault, FaultKind, Gate, Polarity, Program, Type, Unmet, Value, check};
 
@@ -10,8 +11,7 @@ const MAX_NESTING: usize = 16;
 /// Checking a byte, or copying an instruction, takes about as long as this many instructions.
 const FUEL_PER_BYTE: usize = 100;
 const FUEL_PER_INSTRUCTION: usize = 20;
-/// Compiling a constant pattern is by far the slowest thing that the checker does.
-const PATTERN_TAKERS: [&str; 4] = ["matches(", "find(", "find-all(", "captures("];
+const FUEL_PER_DEFINITION: usize = 200;
 /// The caller keeps this share of what it has left, so that it can act on a refusal for fuel or memory.
 const RESERVED_SHARE: i64 = 16;
 
@@ -33,17 +33,18 @@ pub(super) struct Enacting {
 impl Run {
     pub(super) fn checked(&mut self, code: &str, ceiling: Polarity) -> Result<Checked, Fault> {
         let ceiling = self.enacted_ceiling()?.map_or(ceiling, |outer| outer.min(ceiling));
-        let patterns: usize = PATTERN_TAKERS.iter().map(|name| code.matches(name).count()).sum();
         let meter = &mut self.machine.registers.meter;
         meter.burn(
             code.len() * FUEL_PER_BYTE
                 + self.program.code.ops.len() * FUEL_PER_INSTRUCTION
-                + patterns * crate::library::patterns::COMPILE_FUEL,
+                + self.program.scope.definitions.len() * FUEL_PER_DEFINITION,
         )?;
         meter.allocate(code.len() * size_of::<Value>())?;
         let mut program = Program::clone(&self.program);
         program.beneath.get_or_insert_with(|| self.program.clone());
-        match check::enacted(&mut program, &[code], ceiling) {
+        let checked = check::enacted(&mut program, &[code], ceiling);
+        pay_to_compile(meter, program.code.pattern_weight - self.program.code.pattern_weight)?;
+        match checked {
             Ok(check::Enacted { definitions, script }) => {
                 Ok(Checked { program: Arc::new(program), definitions, script, against: self.program.clone() })
             }
@@ -59,16 +60,31 @@ impl Run {
 
     pub(super) fn enact_here(&mut self, into: u8, code: &str, ceiling: Polarity) -> Result<Next, Fault> {
         self.require_no_batch("`enact`")?;
+        let reserve = self.set_aside();
         let checked = match self.guards.iter().filter(|guard| guard.enacting.is_some()).count() {
             MAX_NESTING.. => {
                 Err(refusal(Gate::Fault, "depth", format!("`enact` may nest {MAX_NESTING} levels deep"), self.here()))
             }
             _ => self.checked(code, ceiling),
         };
+        let checked = checked.map_err(|fault| self.settled(fault));
+        self.take_back(reserve);
         match checked {
             Ok(checked) => self.install(into, checked),
-            Err(fault) => self.not_enacted(into, self.machine.locate(&self.program, fault).into_unmet()),
+            Err(unmet) => self.not_enacted(into, unmet),
         }
+    }
+
+    fn set_aside(&mut self) -> Budget {
+        let meter = &mut self.machine.registers.meter;
+        let reserve = Budget { fuel: meter.fuel / RESERVED_SHARE, memory: meter.memory / RESERVED_SHARE };
+        (meter.fuel, meter.memory) = (meter.fuel - reserve.fuel, meter.memory - reserve.memory);
+        reserve
+    }
+
+    fn take_back(&mut self, reserve: Budget) {
+        let meter = &mut self.machine.registers.meter;
+        (meter.fuel, meter.memory) = (meter.fuel + reserve.fuel, meter.memory + reserve.memory);
     }
 
     fn install(&mut self, into: u8, checked: Checked) -> Result<Next, Fault> {
@@ -110,9 +126,7 @@ impl Run {
                 _ => Next::Go,
             });
         }
-        let meter = &mut self.machine.registers.meter;
-        let reserve = Budget { fuel: meter.fuel / RESERVED_SHARE, memory: meter.memory / RESERVED_SHARE };
-        (meter.fuel, meter.memory) = (meter.fuel - reserve.fuel, meter.memory - reserve.memory);
+        let reserve = self.set_aside();
         let enacting =
             Enacting { returns: script.ty, reserve, passing: definitions.is_empty().then_some((program, against)) };
         self.guards.push(Guard { position: self.machine.position(), into, enacting: Some(enacting) });
@@ -120,8 +134,7 @@ impl Run {
     }
 
     pub(super) fn end_enacting(&mut self, Enacting { reserve, passing, .. }: Enacting) {
-        let meter = &mut self.machine.registers.meter;
-        (meter.fuel, meter.memory) = (meter.fuel + reserve.fuel, meter.memory + reserve.memory);
+        self.take_back(reserve);
         if let Some((_, before)) = passing.filter(|(during, _)| Arc::ptr_eq(during, &self.program)) {
             self.program = before;
         }

@@ -12,7 +12,7 @@ pub use request::{Answer, Deferral, Effect, Progress, Question, Request, Task, W
 
 use crate::bytecode::Site;
 use crate::program::Script;
-use crate::vm::{Exit, Machine, Position};
+use crate::vm::{BYTES_PER_FUEL, Exit, Machine, Position};
 use crate::{Budget, Definition, Entry, Fault, FaultKind, Gate, Inputs, NoHost, Polarity, Program, Type, Unmet, Value};
 use enact::{Checked, Enacting};
 
@@ -176,7 +176,7 @@ impl Run {
 
     fn returned(&mut self, ty: &Type) -> Result<Value, Fault> {
         let value = self.machine.result(ty.scalar());
-        self.machine.registers.meter.reproduce(&value).map(|()| value)
+        self.machine.registers.meter.write_out(&value, ty).map(|()| value)
     }
 
     fn give(&mut self, into: u8, value: Value) -> Next {
@@ -184,9 +184,23 @@ impl Run {
         Next::Go
     }
 
+    /// The refusal that a fault amounts to. Code may go on after it, so work that it left unpaid is charged here.
+    fn settled(&mut self, fault: Fault) -> Vec<Unmet> {
+        let fault = self.machine.locate(&self.program, fault);
+        let meter = &mut self.machine.registers.meter;
+        let unpaid = match fault.kind() {
+            FaultKind::Fuel => meter.fuel,
+            FaultKind::Memory => meter.memory / BYTES_PER_FUEL as i64,
+            // Finding its column reads the line.
+            _ => fault.place().map_or(0, |place| i64::from(place.column) / BYTES_PER_FUEL as i64),
+        };
+        meter.fuel = (meter.fuel - unpaid).max(0);
+        fault.into_unmet()
+    }
+
     /// Ends the innermost `try` or `enact`, or else the run. Nothing that was still queued fires.
     fn refuse(&mut self, fault: Fault) -> Next {
-        let unmet = self.machine.locate(&self.program, fault).into_unmet();
+        let unmet = self.settled(fault);
         (self.batch, self.open_batches) = (Vec::new(), 0);
         if self.guards.is_empty() {
             Next::End(Progress::Refused(unmet))

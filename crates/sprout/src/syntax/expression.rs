@@ -340,6 +340,6 @@ impl<'a> Parser<'a> {
 }
 
 /// Words that can never start an operand.
-fn is_reserved(word: &str) -> bool {
+pub(super) fn is_reserved(word: &str) -> bool {
     matches!(word, "if" | "then" | "else" | "while" | "for" | "and" | "or" | "not" | "in")
 }

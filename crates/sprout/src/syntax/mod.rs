@@ -3,19 +3,31 @@
 pub mod ast;
 mod conduct;
 mod expression;
+mod format;
 mod item;
 mod lexer;
 mod parser;
 mod text;
 
 pub use conduct::{ConductItem, JobDecl};
+pub use format::format;
 pub use lexer::{Kind, Token, lex};
 pub(crate) use parser::Parser;
 pub use parser::parse;
 pub(crate) use text::plain_text;
 
+use crate::check::MAX_PROBLEMS;
+use crate::source::Files;
 pub use crate::source::Span;
 pub use crate::unmet::Problem;
+use crate::{Source, Unmet};
+
+/// The first problems of a file that was parsed alone.
+pub(crate) fn placed(source: Source, problems: Vec<Problem>) -> Vec<Unmet> {
+    let mut files = Files::default();
+    files.add(source);
+    problems.into_iter().take(MAX_PROBLEMS).map(|problem| problem.unmet.at(files.place(problem.span))).collect()
+}
 
 /// The text's tokens with one space between them, so that layout and comments do not count.
 pub fn spelling(text: &str) -> String {

@@ -12,7 +12,17 @@ use crate::{Gate, Unmet};
 /// How deeply syntax may nest. Every later pass recurses over the tree, so this bounds their stacks too.
 const MAX_DEPTH: usize = 100;
 
+/// Names are copied into messages and compared with each other, and neither is metered.
+const MAX_NAME_BYTES: usize = 256;
+
 pub(super) type Parsed<T> = Result<T, Problem>;
+
+pub(super) fn short_name(text: Cow<'_, str>, span: Span) -> Parsed<Name<'_>> {
+    if text.len() <= MAX_NAME_BYTES {
+        return Ok(Name { text, span });
+    }
+    Err(Problem::new(span, Unmet::new(Gate::Grammar, "too-large", format!("a name may have {MAX_NAME_BYTES} bytes"))))
+}
 
 /// Parses a file's tokens. A broken item is reported and skipped, so there is always a tree.
 pub fn parse<'a>(text: &'a str, tokens: &[Token]) -> (Vec<Item<'a>>, Vec<Problem>) {
@@ -173,7 +183,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn name(&mut self, kind: Kind, wanted: &str) -> Parsed<Name<'a>> {
         let span = self.expect(kind, wanted)?;
-        Ok(Name { text: Cow::Borrowed(self.slice(span)), span })
+        short_name(Cow::Borrowed(self.slice(span)), span)
     }
 
     #[cold]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::ast::{Expr, ExprKind, Name};
 use super::lexer::{Kind, Token, closing, lex_part};
-use super::parser::{Parsed, Parser};
+use super::parser::{Parsed, Parser, short_name};
 use crate::source::Span;
 use crate::unmet::Problem;
 use crate::{Gate, Unmet};
@@ -22,7 +22,7 @@ impl<'a> Parser<'a> {
         }
         let span = self.span();
         match self.string()? {
-            ExprKind::Text(text) => Ok(Name { text, span }),
+            ExprKind::Text(text) => short_name(text, span),
             _ => Err(problem(span, "a name cannot hold `{…}`")),
         }
     }

@@ -23,6 +23,7 @@ pub(crate) struct Position {
     frame: Frame,
     depth: usize,
     floor: usize,
+    gathered: usize,
 }
 
 pub(crate) enum Exit {
@@ -75,10 +76,11 @@ impl Machine {
 
     pub(crate) fn position(&self) -> Position {
         let frame = Frame { next: self.next as u32, words: self.base as u32, values: self.registers.base as u32 };
-        Position { frame, depth: self.callers.len(), floor: self.floor }
+        Position { frame, depth: self.callers.len(), floor: self.floor, gathered: self.registers.gathered.len() }
     }
 
-    pub(crate) fn unwind(&mut self, Position { frame, depth, floor }: Position) {
+    pub(crate) fn unwind(&mut self, Position { frame, depth, floor, gathered }: Position) {
+        self.registers.gathered.truncate(gathered);
         self.callers.truncate(depth);
         (self.floor, self.next, self.base) = (floor, frame.next as usize, frame.words as usize);
         self.registers.close_above(frame.values as usize);
@@ -218,10 +220,17 @@ impl Machine {
                     word!(a) = word!(a).wrapping_add(1);
                     repeat_if!(word!(a) < word!(b), cost, target);
                 }
-                Op::Next { into, list, index, target } => {
-                    jump_if!(!registers.load_item(into, list, word!(index) as usize), target);
-                    word!(index) = word!(index).wrapping_add(1);
+
+                Op::Length { to, list } => word!(to) = registers.list(list).len() as i64,
+                Op::Item { into, item } => {
+                    registers.set(into, attempt!(registers.item(item, word!(item.index)).or_ill_typed()).clone());
                 }
+                Op::ItemWord { to, item } => {
+                    word!(to) = attempt!(registers.item(item, word!(item.index)).and_then(Value::bits).or_ill_typed());
+                }
+                Op::BeginList { to } => word!(to) = registers.gathered.len() as i64,
+                Op::Gather { item } => attempt!(registers.gather(context, item)),
+                Op::EndList { into, start } => attempt!(registers.end_list(into, word!(start) as usize)),
 
                 Op::Call { slot, words: word_offset, values, metered } => {
                     let function = &code.functions[slot as usize];

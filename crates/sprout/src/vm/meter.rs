@@ -1,9 +1,13 @@
 //! Fuel and memory. Both count work done, never time, so a run ends the same way on any machine.
 
-use crate::{Fault, FaultKind, Value};
+use crate::{Fault, FaultKind, Type, Value};
 
 /// The bytes that a value takes where it is held.
 pub(crate) const SLOT_BYTES: usize = 24;
+/// A map's entry is a key and a value in a tree that is at least half full.
+pub(crate) const ENTRY_BYTES: usize = 4 * SLOT_BYTES;
+/// The smallest tree has room for eleven entries.
+pub(crate) const NODE_BYTES: usize = 24 * SLOT_BYTES;
 /// Text is scanned at about this many bytes for each instruction's worth of time.
 pub(crate) const BYTES_PER_FUEL: usize = 16;
 
@@ -43,6 +47,10 @@ impl Budget {
         self.allocate(slots.saturating_add(1).saturating_mul(SLOT_BYTES))
     }
 
+    pub(crate) fn allocate_map(&mut self, entries: usize) -> Result<(), Fault> {
+        self.allocate(NODE_BYTES + entries * ENTRY_BYTES)
+    }
+
     /// Pays for visiting all of a value, and gives the bytes that it would take if it shared nothing.
     /// Sharing lets a small value stand for a vast one, so this comes before comparing or printing.
     pub(crate) fn weigh(&mut self, value: &Value) -> Result<usize, Fault> {
@@ -70,9 +78,14 @@ impl Budget {
         let bytes = self.weigh(value)?;
         self.allocate(bytes)
     }
+
+    /// Pays for a value's text, which also spells the name of each field of each record in it.
+    pub(crate) fn write_out(&mut self, value: &Value, ty: &Type) -> Result<(), Fault> {
+        let bytes = self.weigh(value)?;
+        self.allocate(bytes.saturating_mul(1 + ty.longest_field() / (2 * SLOT_BYTES)))
+    }
 }
 
-/// A refused request takes nothing, so that code which is told of the refusal can go on.
 #[inline(always)]
 fn spend(left: &mut i64, wanted: usize, lack: FaultKind) -> Result<(), Fault> {
     match i64::try_from(wanted) {

@@ -9,6 +9,7 @@ pub(crate) use host::RESULT_INPUT;
 pub use host::{Host, Inputs, NoHost};
 pub(crate) use machine::{Exit, Machine, Position};
 pub use meter::Budget;
+pub(crate) use meter::{BYTES_PER_FUEL, ENTRY_BYTES, NODE_BYTES, SLOT_BYTES};
 
 use crate::bytecode::Code;
 use crate::fault::OrFault;

@@ -6,16 +6,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::host::access;
-use super::meter::SLOT_BYTES;
-use crate::bytecode::{Callee, Code, Location, Operand, REGISTERS, Site, ValueOp};
+use super::meter::{ENTRY_BYTES, NODE_BYTES, SLOT_BYTES};
+use crate::bytecode::{Callee, Code, Item, Location, Operand, REGISTERS, Site, ValueOp};
 use crate::fault::OrFault;
 use crate::syntax::ast::Comparison;
 use crate::{Budget, Fault, FaultKind, Host, Inputs, Value, decimal};
 
 /// Following one key down a map takes about as long as this many instructions.
 const LOOKUP_FUEL: usize = 8;
-/// A map's entry is a key and a value in a tree that is at least half full.
-const ENTRY_BYTES: usize = 4 * SLOT_BYTES;
 
 /// What operands can name besides registers.
 pub(crate) struct Context<'c> {
@@ -28,12 +26,14 @@ pub(crate) struct Registers {
     values: Vec<Value>,
     pub(super) base: usize,
     bound_globals: usize,
+    /// The items of the lists under construction, innermost last.
+    pub(super) gathered: Vec<Value>,
     pub(crate) meter: Budget,
 }
 
 impl Default for Registers {
     fn default() -> Self {
-        Self { values: Vec::new(), base: 0, bound_globals: 0, meter: Budget::RULE }
+        Self { values: Vec::new(), base: 0, bound_globals: 0, gathered: Vec::new(), meter: Budget::RULE }
     }
 }
 
@@ -88,7 +88,11 @@ impl Registers {
 
     #[inline(always)]
     pub(crate) fn set(&mut self, into: u8, value: Value) {
-        self.values[self.base.wrapping_add(into.into())] = value;
+        let old = std::mem::replace(&mut self.values[self.base.wrapping_add(into.into())], value);
+        // Dropping a value is a call, which one that owns nothing can skip.
+        if old.is_nil() || old.bits().is_some() {
+            std::mem::forget(old);
+        }
     }
 
     #[inline(always)]
@@ -124,11 +128,31 @@ impl Registers {
         self.read(context, record).as_record()?.get(usize::from(field))
     }
 
-    /// Whether the list has an item at `index`.
+    #[inline(always)]
+    pub(super) fn list(&self, list: u8) -> &[Value] {
+        self.values[self.base.wrapping_add(list.into())].as_list().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn item(&self, item: Item, index: i64) -> Option<&Value> {
+        let whole = self.list(item.list).get(index as usize)?;
+        item.field.map_or(Some(whole), |field| whole.as_record()?.get(usize::from(field)))
+    }
+
     #[inline(never)]
-    pub(super) fn load_item(&mut self, into: u8, list: u8, index: usize) -> bool {
-        let item = self.values[self.base + usize::from(list)].as_list().and_then(|items| items.get(index)).cloned();
-        item.map(|item| self.set(into, item)).is_some()
+    pub(super) fn gather(&mut self, context: &Context<'_>, item: Operand) -> Result<(), Fault> {
+        self.meter.allocate_slots(1)?;
+        let item = self.take(context, item);
+        self.gathered.push(item);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn end_list(&mut self, into: u8, start: usize) -> Result<(), Fault> {
+        self.meter.allocate_slots(1)?;
+        let items = if start == 0 { std::mem::take(&mut self.gathered) } else { self.gathered.split_off(start) };
+        self.set(into, Value::List(Arc::new(items)));
+        Ok(())
     }
 
     #[inline(never)]
@@ -229,7 +253,8 @@ impl Registers {
                     (map, meter) => {
                         look_up(meter, &key)?;
                         let entries = own_map(map, meter)?;
-                        meter.allocate(if entries.contains_key(&key) { 0 } else { ENTRY_BYTES })?;
+                        let room = if entries.is_empty() { NODE_BYTES } else { ENTRY_BYTES };
+                        meter.allocate(if entries.contains_key(&key) { 0 } else { room })?;
                         entries.insert(key, value);
                     }
                 }
@@ -295,6 +320,6 @@ fn own_list<'v>(list: &'v mut Value, meter: &mut Budget) -> Result<&'v mut Vec<V
 
 fn own_map<'v>(map: &'v mut Value, meter: &mut Budget) -> Result<&'v mut BTreeMap<Value, Value>, Fault> {
     let Value::Map(entries) = map else { return Err(FaultKind::IllTyped.into()) };
-    pay_if_shared(entries, entries.len() * ENTRY_BYTES / SLOT_BYTES, meter)?;
+    pay_if_shared(entries, (NODE_BYTES + entries.len() * ENTRY_BYTES) / SLOT_BYTES, meter)?;
     Ok(Arc::make_mut(entries))
 }
