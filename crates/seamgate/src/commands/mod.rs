@@ -19,12 +19,14 @@ mod erase;
 mod eval;
 mod explain;
 mod files;
+mod fmt;
 mod gateway;
 mod guide;
 mod hosting;
 mod init;
 mod keeping;
 mod logs;
+mod lsp;
 mod model_args;
 mod oversight;
 mod programs;
@@ -77,6 +79,10 @@ enum Command {
     Test(test::Args),
     /// Check a Sprout program
     Check(check::Args),
+    /// Lay Sprout programs out in the standard way
+    Fmt(fmt::Args),
+    /// Run the language server for an editor
+    Lsp(lsp::Args),
     /// Judge recorded conversations
     Audit(audit::Args),
     /// Show what the governor makes of each turn of a user's
@@ -146,6 +152,8 @@ impl Command {
             Self::Completions(args) => completions::run(args),
             Self::Test(args) => test::run(args, json),
             Self::Check(args) => check::run(args, json),
+            Self::Fmt(args) => fmt::run(args, json),
+            Self::Lsp(args) => lsp::run(args),
             Self::Eval(args) => eval::run(args, json).await,
             Self::Appraise(args) => appraise::run(args, json).await,
             Self::Audit(args) => audit::run(args, json),
