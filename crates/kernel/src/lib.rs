@@ -21,6 +21,7 @@ mod lineage;
 mod memory;
 mod messages;
 mod model;
+mod origin;
 mod reader;
 mod rebuild;
 mod redo;
@@ -35,6 +36,7 @@ mod tickets;
 mod turn;
 mod verdict;
 mod weakening;
+mod workspace;
 
 pub use appraiser::{Appraisal, Emotion};
 pub use decision::{Decision, Details, Mode, Subject};
@@ -52,7 +54,7 @@ pub use messages::Message;
 pub use model::Usage;
 pub use rebuild::Rebuilt;
 pub use redo::{Input, Needs, RecordedTurn};
-pub use results::Finished;
+pub use results::{Finished, Received};
 pub use rows::{Halt, Key, Need, Row, Rows, Scope, Stored, Versioned};
 pub use rules::Rules;
 pub use schema::{Offer, Proposal, Schema};
@@ -62,6 +64,7 @@ pub use stop::{Resumed, Stop, Stops, Target};
 pub use tickets::{Answer, Answered, Ticket, TicketState, Unanswerable, Waiting};
 pub use turn::MOST_CALLS_IN_A_TURN;
 pub use verdict::{Ruling, Saw, Turn, Verdict};
+pub use workspace::Located;
 
 /// A 128-bit name, in hex, for a sequence of texts.
 pub fn digest(parts: &[&str]) -> String {

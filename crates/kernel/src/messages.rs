@@ -68,6 +68,7 @@ impl Step<'_> {
         self.catch_up()?;
         self.govern_message(&mut message)?;
         self.remember_said(message.role, &message.text, self.seq() + 1);
+        self.trace_message(&message, self.seq() + 1)?;
         self.record(message)
     }
 

@@ -5,15 +5,18 @@ use crate::governing;
 use crate::input::{Conversation, Millis, Role};
 use crate::lineage::Gaps;
 use crate::messages;
+use crate::origin;
 use crate::rows::Halt;
 use crate::schema::Proposal;
 use crate::scratch::Scratch;
 use crate::step::Step;
 use crate::verdict::{Saw, shorten};
+use crate::workspace;
 use sprout::{Ambient, Fault, Host, Program, Type, Value, Vm};
 
 const MOST_SEEN: usize = 32;
 const SEEN_BYTES: usize = 2000;
+const ASKED_BYTES: usize = 200;
 
 /// What code is being run for. A rebuild gives the time and number of the recorded event.
 #[derive(Clone, Copy)]
@@ -159,7 +162,14 @@ impl Host for Reader<'_, '_> {
             Ambient::Turn => ("turn", given(self.turn())),
             Ambient::UserSaid => ("user-said", messages::latest(self.rows, self.gaps, Role::User)),
             Ambient::ModelSaid => ("model-said", messages::latest(self.rows, self.gaps, Role::Model)),
+            Ambient::Workspace => ("workspace", workspace::current(self.rows)),
         };
         self.deliver(|| name.to_owned(), reading)
+    }
+
+    fn origin(&mut self, spellings: &[String]) -> Result<Value, Fault> {
+        let reading = origin::first_appearance(self.rows, spellings);
+        let asked = || shorten(spellings.first().cloned().unwrap_or_default(), ASKED_BYTES);
+        self.deliver(|| format!("origin({:?})", asked()), reading)
     }
 }

@@ -8,10 +8,12 @@ use crate::governing::Levels;
 use crate::input::{Call, Outcome, Role};
 use crate::lineage::{Forked, Gaps, Lineage};
 use crate::messages::Message;
+use crate::origin::Origin;
 use crate::reader::Occasion;
-use crate::results::Finished;
+use crate::results::{Finished, Received};
 use crate::rows::Halt;
 use crate::step::Step;
+use crate::workspace::{Located, Whereabouts};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -59,6 +61,8 @@ impl Step<'_> {
         }
         let history = base.history()?;
         facts::forget(&mut self.rows)?;
+        self.forget_origins()?;
+        self.rows.remove::<Whereabouts>("");
         self.recall_posture(Some(Levels::AT_REST.posture))?;
         let mut released = BTreeMap::new();
         for turn in history.chunk_by(|_, next| Decision::continues_turn(next)) {
@@ -72,15 +76,22 @@ impl Step<'_> {
     fn derive_from(&mut self, events: &[Recorded], released: &mut BTreeMap<u64, Call>) -> Result<(), Halt> {
         let Some(first) = events.first() else { return Ok(()) };
         if events.iter().any(Recorded::is_erased) {
+            self.trace_erasure()?;
             self.spoil_all(first.seq, "part of this conversation was erased")
         } else if let Some(message) = first.read::<Message>()? {
             self.remember_said(message.role, &message.text, first.seq);
+            self.trace_message(&message, first.seq)?;
             if message.reminder || message.role == Role::Operator {
                 return Ok(());
             }
             self.recall_posture(Some(message.levels.unwrap_or(Levels::AT_REST).posture))
         } else if let Some(forked) = first.read::<Forked>()? {
             self.enter_branch(&forked.from, first.seq);
+            Ok(())
+        } else if let Some(received) = first.read::<Received>()? {
+            self.trace(Origin::Tool, &received.text, first.seq)
+        } else if let Some(located) = first.read::<Located>()? {
+            self.settle_in(located.workspace()?, first.seq);
             Ok(())
         } else if let Some(finished) = first.read::<Finished>()? {
             // An unknown outcome may be settled by a later result.
@@ -90,6 +101,7 @@ impl Step<'_> {
             let occasion = Occasion { tool: &call.tool, turn: &[], now: first.at, seq: first.seq };
             let outcome = self.classify(occasion, finished.reported, &finished.text)?;
             self.learn_from(occasion, &call, outcome, &finished.text)?;
+            self.trace_result(&call.tool, outcome, &finished.text, first.seq)?;
             self.recall_posture(Some(finished.levels.unwrap_or(Levels::AT_REST).posture))
         } else {
             self.derive_from_turn(events, released)
@@ -99,11 +111,10 @@ impl Step<'_> {
     fn derive_from_turn(&mut self, events: &[Recorded], released: &mut BTreeMap<u64, Call>) -> Result<(), Halt> {
         let mut turn = Vec::new();
         for event in events {
-            match event.read::<Decision>()? {
-                Some(decision) if decision.released && decision.subject == Subject::Call && !decision.repeat => {
-                    turn.push(decision.call()?.into());
-                }
-                _ => return Ok(()),
+            let Some(decision) = event.read::<Decision>()?.filter(|decision| !decision.repeat) else { return Ok(()) };
+            self.trace(Origin::Model, &decision.arguments, event.seq)?;
+            if decision.released && decision.subject == Subject::Call {
+                turn.push(decision.call()?.into());
             }
         }
         for (event, proposal) in events.iter().zip(&turn) {

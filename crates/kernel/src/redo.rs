@@ -14,7 +14,7 @@ use crate::messages::Message;
 use crate::model::Usage;
 use crate::reader::Occasion;
 use crate::rebuild::Rebuilt;
-use crate::results::Finished;
+use crate::results::{Finished, Received};
 use crate::rows::{Halt, Row};
 use crate::rules::Rules;
 use crate::schema::{Offer, Proposal, Schema};
@@ -22,6 +22,7 @@ use crate::step::Step;
 use crate::stop::{Resumed, Stop};
 use crate::tickets::Answered;
 use crate::verdict::{Ruling, Saw, Turn};
+use crate::workspace::Located;
 use sprout::Inputs;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -67,6 +68,18 @@ const INPUTS: &[Input] = &[
             let Finished { id, reported, text, .. } = event.read_as()?;
             step.result(&id, reported, &text).map(drop)
         },
+    },
+    Input {
+        kind: Received::KIND,
+        tables: &["origin-index", "origin-page", "origin-shelf"],
+        needs: Needs::SomeRules,
+        redo: |step, event| step.receive(&event.read_as::<Received>()?.text),
+    },
+    Input {
+        kind: Located::KIND,
+        tables: &["workspace"],
+        needs: Needs::SomeRules,
+        redo: |step, event| step.locate(&event.read_as::<Located>()?.workspace()?),
     },
     Input {
         kind: Usage::KIND,

@@ -4,6 +4,7 @@ use crate::budget::Receipt;
 use crate::event::Event;
 use crate::governing::Levels;
 use crate::input::{Call, Outcome};
+use crate::origin::Origin;
 use crate::reader::Occasion;
 use crate::rows::{Halt, Row, Scope};
 use crate::step::Step;
@@ -31,6 +32,22 @@ impl Event for Finished {
 
     fn bodies(&mut self) -> Vec<&mut String> {
         vec![&mut self.text, &mut self.id]
+    }
+}
+
+/// Text reached the model from outside, and not as the result of a call that was let out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Received {
+    pub bytes: usize,
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Event for Received {
+    const KIND: &'static str = "received";
+
+    fn bodies(&mut self) -> Vec<&mut String> {
+        vec![&mut self.text]
     }
 }
 
@@ -66,6 +83,7 @@ impl Step<'_> {
         let occasion = Occasion { tool: &call.tool, turn: &[], now: self.now, seq: self.seq() + 1 };
         let outcome = self.classify(occasion, reported, text)?;
         self.learn_from(occasion, &call, outcome, text)?;
+        self.trace_result(&call.tool, outcome, text, occasion.seq)?;
         if outcome == Outcome::Failed && self.rules.program().tool(&call.tool).is_some_and(|tool| tool.atomic) {
             released.receipts.iter().try_for_each(|receipt| receipt.refund(&mut self.rows))?;
         }
@@ -95,6 +113,13 @@ impl Step<'_> {
         let outstanding = self.rows.get::<Outstanding>(id)?;
         let mut receipts = outstanding.iter().flat_map(|calls| &calls.0).flat_map(|released| &released.receipts);
         Ok(receipts.find(|receipt| receipt.is_for(limit)).cloned())
+    }
+
+    /// Takes text that the model reads and nobody vouches for, such as a resource. Its origin is `tool`.
+    pub fn receive(&mut self, text: &str) -> Result<(), Halt> {
+        self.catch_up()?;
+        let event = self.record(Received { bytes: text.len(), text: text.to_owned() })?;
+        self.trace(Origin::Tool, text, event)
     }
 
     /// `turn_began` is the first decision of this turn. An id from an earlier turn is being reused, and its call is

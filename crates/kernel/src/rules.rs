@@ -25,10 +25,13 @@ impl Rules {
 
     pub fn new(program: impl Into<Arc<Program>>) -> Self {
         let program = program.into();
+        let trusted = program.tools().iter().filter(|tool| tool.trusted).map(|tool| tool.name.as_str());
+        let origin = format!("+origin{:?}", trusted.collect::<Vec<_>>());
         let parts = [
             (!program.facts().is_empty(), program.facts_hash()),
             (program.reads(Ambient::UserSaid), "+user-said"),
             (program.reads(Ambient::ModelSaid), "+model-said"),
+            (program.asks_origin(), &origin),
         ];
         let derivation = parts.into_iter().filter_map(|(used, name)| used.then_some(name)).collect();
         Self {

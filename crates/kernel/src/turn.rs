@@ -2,6 +2,7 @@
 
 use crate::decision::{Mode, Settled, Subject};
 use crate::gates::{Case, Findings};
+use crate::origin::Origin;
 use crate::reader::Occasion;
 use crate::rows::Halt;
 use crate::schema::Proposal;
@@ -70,6 +71,7 @@ impl Step<'_> {
                 found.ticket = Some(self.hold(binding, &turn[nth].call, &found.unmet, mode)?);
             }
             verdicts.push(self.record_decision(settled, nth, &turn[nth], found)?);
+            self.trace(Origin::Model, &turn[nth].call.arguments, self.seq())?;
         }
         Ok(Turn { verdicts, released })
     }

@@ -38,7 +38,7 @@ pub use conduct::{Clause, ClauseKind, Conduct, Implication, Job, Setting, Settin
 pub use definition::{Definition, DefinitionKind};
 pub use fault::{Fault, FaultKind};
 pub use json::{DecodeError, canonical_json};
-pub use library::{BuiltIn, built_ins};
+pub use library::{BuiltIn, Workspace, built_ins};
 pub use load::Imports;
 pub use machine::{Machine, MachineUse, Transition};
 pub use program::{Program, compile};

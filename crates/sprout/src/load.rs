@@ -11,7 +11,13 @@ const MAX_FILES: usize = 256;
 pub(crate) const MAX_SOURCE_BYTES: usize = 4 << 20;
 
 /// The modules that ship with the language.
-const STANDARD: &[(&str, &str)] = &[("std/workflow", include_str!("../std/workflow.sprout"))];
+const STANDARD: &[(&str, &str)] = &[
+    ("std/coding", include_str!("../std/coding.sprout")),
+    ("std/path", include_str!("../std/path.sprout")),
+    ("std/shell", include_str!("../std/shell.sprout")),
+    ("std/url", include_str!("../std/url.sprout")),
+    ("std/workflow", include_str!("../std/workflow.sprout")),
+];
 
 /// A file and its tokens, whose spans are numbered by its place in the list.
 pub(crate) type Lexed = (Source, Vec<Token>);

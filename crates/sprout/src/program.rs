@@ -37,6 +37,7 @@ pub struct Program {
     pub(crate) reply_values: Vec<usize>,
     pub(crate) model_limits: Vec<usize>,
     pub(crate) ambients: BTreeSet<Ambient>,
+    pub(crate) asks_origin: bool,
     pub(crate) top_level: Option<Script>,
     pub(crate) proofs: Vec<Proof>,
     pub(crate) stage: u8,
@@ -121,6 +122,11 @@ impl Program {
     /// Whether any rule or handler reads this name.
     pub fn reads(&self, ambient: Ambient) -> bool {
         self.ambients.contains(&ambient)
+    }
+
+    /// Whether any rule or handler asks where a text came from.
+    pub fn asks_origin(&self) -> bool {
+        self.asks_origin
     }
 
     /// What was shown of each function and verb in a proven module.

@@ -82,10 +82,11 @@ pub enum Ambient {
     UserSaid,
     ModelSaid,
     Turn,
+    Workspace,
 }
 
 impl Ambient {
-    pub(crate) const NAMES: [(&str, Ambient); 7] = [
+    pub(crate) const NAMES: [(&str, Ambient); 8] = [
         ("now", Ambient::Now),
         ("tool", Ambient::Tool),
         ("caller", Ambient::Caller),
@@ -93,6 +94,7 @@ impl Ambient {
         ("user-said", Ambient::UserSaid),
         ("model-said", Ambient::ModelSaid),
         ("turn", Ambient::Turn),
+        ("workspace", Ambient::Workspace),
     ];
 
     pub(crate) fn named(name: &str) -> Option<Ambient> {
@@ -103,6 +105,7 @@ impl Ambient {
         match self {
             Ambient::Now => Type::Time,
             Ambient::Turn => Type::list(crate::types::CALL.clone()),
+            Ambient::Workspace => crate::library::RECORD_TYPES["Workspace"].clone(),
             Ambient::Tool | Ambient::Caller | Ambient::Posture | Ambient::UserSaid | Ambient::ModelSaid => Type::Str,
         }
     }

@@ -145,6 +145,7 @@ impl<'a> Checker<'a> {
                 format!("`{name}` reads the conversation, as only rules and handlers may"),
             );
         }
+        self.program.asks_origin |= signature.built_in.reads_conversation;
         if let (Some(id), "has" | "get") = (arguments.first().and_then(keyed_fact), name) {
             let access = if name == "has" { Access::HasEntry(id) } else { Access::OptionalEntry(id) };
             return ir::Expr::site(Callee::Host(access), arguments.split_off(1), returns, span);

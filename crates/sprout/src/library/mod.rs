@@ -2,12 +2,16 @@
 
 mod address;
 mod collections;
+mod commands;
 mod data;
 pub(crate) mod forms;
 mod numbers;
+mod origin;
 pub(crate) mod patterns;
 mod text;
 mod times;
+mod urls;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
@@ -21,6 +25,8 @@ use crate::syntax::{Parser, lex};
 use crate::types::{CALL, TASK, UNMET};
 use crate::{Budget, Fault, Host, Param, Type, Value};
 
+pub use workspace::Workspace;
+
 /// Each table of built-ins, under its heading in the reference.
 static TABLES: &[(&str, &[BuiltIn])] = &[
     ("Lists, maps and sets", collections::BUILT_INS),
@@ -30,12 +36,25 @@ static TABLES: &[(&str, &[BuiltIn])] = &[
     ("JSON, results and code", data::BUILT_INS),
     ("Time", times::BUILT_INS),
     ("E-mail addresses", address::BUILT_INS),
+    ("URLs", urls::BUILT_INS),
+    ("Paths", workspace::BUILT_INS),
+    ("Shell commands", commands::BUILT_INS),
+    ("Origin", origin::BUILT_INS),
 ];
 
 /// The record types that built-ins give, with their fields. One may use those above it.
 const RECORDS: &[(&str, &str)] = &[
     ("Email", "(local: str, domain: str, address: str)"),
     ("State", "(machine: str, key: str, name: str, version: int)"),
+    ("Url", "(scheme: str, user: str, host: str, port: int?, path: str, query: str, fragment: str)"),
+    ("Workspace", "(directory: str, project: str, home: str, links: map[str, str], guarded: list[str])"),
+    (
+        "ShellCommand",
+        "(program: str, words: list[str], options: list[str], operands: list[str], directory: str, \
+         fed_by: list[str], runs_output_of: list[str], code: str, interactive: bool)",
+    ),
+    ("FileAccess", "(action: str, path: str, written: str, recursive: bool, by: str)"),
+    ("Activity", "(commands: list[ShellCommand], files: list[FileAccess], unclear: list[str])"),
 ];
 
 /// A call takes about as long as this many instructions, whatever its arguments.
@@ -77,6 +96,10 @@ impl BuiltIn {
         Self { charge: Charge::Nothing, ..self }
     }
 
+    const fn of_conversation(self) -> Self {
+        Self { reads_conversation: true, ..self }
+    }
+
     pub fn name(&self) -> &'static str {
         self.signature.split_once('(').map_or(self.signature, |(name, _)| name)
     }
@@ -110,7 +133,6 @@ pub(crate) struct Call<'c> {
     arguments: &'c [&'c Value],
     site: &'c Site,
     meter: &'c mut Budget,
-    #[expect(dead_code, reason = "no built-in reads the conversation")]
     host: &'c mut dyn Host,
 }
 

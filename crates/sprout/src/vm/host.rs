@@ -18,6 +18,10 @@ pub trait Host {
     /// `None` removes the entry.
     fn set_entry(&mut self, id: FactId, key: Value, value: Option<Value>) -> Result<(), Fault>;
     fn ambient(&mut self, ambient: Ambient) -> Result<Value, Fault>;
+    /// Who first wrote any of these spellings of one value.
+    fn origin(&mut self, _spellings: &[String]) -> Result<Value, Fault> {
+        absent()
+    }
 }
 
 /// The host of code that stands outside any conversation.
