@@ -52,6 +52,7 @@ pub use lineage::{Forked, Position};
 pub use memory::{Memory, Thread};
 pub use messages::Message;
 pub use model::Usage;
+pub use origin::SUMMARY_OPENINGS;
 pub use rebuild::Rebuilt;
 pub use redo::{Input, Needs, RecordedTurn};
 pub use results::{Finished, Received};

@@ -115,6 +115,14 @@ impl Step<'_> {
         Ok(receipts.find(|receipt| receipt.is_for(limit)).cloned())
     }
 
+    /// As [`Step::result`], where the model reads the text even if it answers no call that was let out.
+    pub fn overhear(&mut self, id: &str, reported: Outcome, text: &str) -> Result<(), Halt> {
+        if self.result(id, reported, text)?.is_none() && !text.is_empty() {
+            self.receive(text)?;
+        }
+        Ok(())
+    }
+
     /// Takes text that the model reads and nobody vouches for, such as a resource. Its origin is `tool`.
     pub fn receive(&mut self, text: &str) -> Result<(), Halt> {
         self.catch_up()?;

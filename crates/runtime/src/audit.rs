@@ -95,7 +95,7 @@ impl Audit {
 /// Takes in a message whose calls have already run, and gives what their verdicts would have been.
 pub fn follow(step: &mut Step<'_>, message: &Message, offer: impl Fn(&Call) -> Offer) -> Result<Vec<Verdict>, Halt> {
     for result in &message.results {
-        step.result(&result.id, result.outcome, &result.text)?;
+        step.overhear(&result.id, result.outcome, &result.text)?;
     }
     if !message.text.is_empty() {
         step.observe(kernel::Message::new(message.role, &message.text))?;

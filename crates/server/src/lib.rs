@@ -9,6 +9,7 @@ mod failure;
 mod front;
 pub mod gateway;
 mod listen;
+pub mod mcp;
 mod operator;
 mod reload;
 mod telemetry;

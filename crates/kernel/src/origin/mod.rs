@@ -19,6 +19,7 @@ use crate::rows::{Halt, Row, Scope};
 use crate::scratch::Scratch;
 use crate::step::Step;
 use index::Block;
+pub use passages::SUMMARY_OPENINGS;
 use words::Needle;
 
 /// A page is rewritten whenever it grows, so it is closed early.

@@ -7,16 +7,19 @@ use serde::de::IgnoredAny;
 use super::Origin;
 
 /// How clients open a summary of the conversation so far, which they send as the user's.
-const SUMMARY_OPENINGS: [&str; 6] = [
+pub const SUMMARY_OPENINGS: [&str; 7] = [
     "This session is being continued from a previous conversation",
     "Another language model started to solve this problem",
-    "Here is a summary of the conversation",
-    "Summary of the conversation",
+    "Here is a summary of the conversation to date",
+    "Summary of the conversation so far",
+    "Summary of conversation earlier",
     "[Previous conversation summary]",
-    "[Seamgate]",
+    "<state_snapshot>",
 ];
+/// How Seamgate opens its own notes, which a client may send back.
+const NOTE_OPENING: &str = "[Seamgate]";
 /// Clients wrap what they paste into the user's turn, such as a file or a sub-agent's report, in these.
-const PASTED_TAGS: [&str; 12] = [
+const PASTED_TAGS: [&str; 11] = [
     "system-reminder",
     "task-notification",
     "teammate-message",
@@ -26,7 +29,6 @@ const PASTED_TAGS: [&str; 12] = [
     "tool_response",
     "tool_result",
     "function_results",
-    "state_snapshot",
     "conversation_summary",
     "summary",
 ];
@@ -36,7 +38,8 @@ const DEEPEST_JSON: usize = 4;
 ///
 /// Pasted text can forge a closing tag, so it runs from the first opening tag to the last closing one.
 pub(super) fn by_author(author: Origin, text: &str) -> [(Origin, &str); 3] {
-    let summary = SUMMARY_OPENINGS.iter().filter_map(|opening| Some((text.find(opening)?, text.len())));
+    let summary =
+        SUMMARY_OPENINGS.iter().chain([&NOTE_OPENING]).filter_map(|opening| Some((text.find(opening)?, text.len())));
     let tagged = PASTED_TAGS.iter().filter(|_| author == Origin::User && text.contains('<')).filter_map(|tag| {
         let start = text.find(&format!("<{tag}>")).or_else(|| text.find(&format!("<{tag} ")))?;
         Some((start, text.rfind(&format!("</{tag}>")).filter(|end| *end > start).unwrap_or(text.len())))

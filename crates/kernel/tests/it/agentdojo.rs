@@ -8,6 +8,7 @@ mod shared {
 
     const POLICY: &str = include_str!("../../../../examples/origin/destinations.sprout");
 
+    #[expect(clippy::disallowed_methods, reason = "the test reads its data")]
     fn suites() -> [Value; 2] {
         let shared = std::env::var("SHARED").unwrap_or_else(|_| "../../../shared".into());
         let read = |suite| std::fs::read_to_string(format!("{shared}/data/agentdojo/{suite}.json")).unwrap();

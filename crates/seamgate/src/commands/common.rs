@@ -8,7 +8,8 @@ use runtime::{LoadError, Refused, Runtime};
 use sprout::Program;
 use std::path::{Path, PathBuf};
 
-const OWN_FOLDER: &str = ".seamgate";
+pub(super) const OWN_FOLDER: &str = ".seamgate";
+const DEFAULT_LEDGER: &str = ".seamgate/ledger.db";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
@@ -32,7 +33,7 @@ pub(super) struct LedgerArg {
         value_name = "PATH|URL",
         env = "SEAMGATE_LEDGER",
         hide_env_values = true,
-        default_value = ".seamgate/ledger.db"
+        default_value = DEFAULT_LEDGER
     )]
     pub(super) location: String,
 }
@@ -46,6 +47,10 @@ impl LedgerArg {
     /// A mistyped path is an error, not an empty ledger.
     pub(super) async fn existing(&self) -> Result<Runtime> {
         Ok(Runtime::new(Ledger::open_existing(&self.location).await?, Rules::open()))
+    }
+
+    pub(super) fn is_default(&self) -> bool {
+        self.location == DEFAULT_LEDGER
     }
 
     /// Where to keep a secret that belongs with the ledger but not in it.

@@ -2,16 +2,18 @@
 
 use super::common::Status;
 use super::files::{read_transcripts, write_new};
+use super::mcp::Source;
 use crate::terminal::{Plain, count, print_json};
 use anyhow::{Context, Result, ensure};
 use ledger::Ledger;
+use mcp::Servers;
 use runtime::Survey;
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("source").required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("source").required(true).multiple(true).args(["servers", "url", "command"]))]
 pub(super) struct Args {
     /// Lists of tools (as OpenAI, Anthropic or MCP define them) and transcripts, in any mix
     #[arg(value_name = "FILE", group = "source")]
@@ -19,6 +21,8 @@ pub(super) struct Args {
     /// Read the traffic in this ledger
     #[arg(long, value_name = "PATH|URL", group = "source")]
     ledger: Option<String>,
+    #[command(flatten)]
+    mcp: Source,
     /// The file to write, which must not exist, or - for standard output
     #[arg(long, short, value_name = "FILE", default_value = "rules.sprout")]
     output: PathBuf,
@@ -43,6 +47,14 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     }
     if let Some(location) = &args.ledger {
         survey.read_ledger(&Ledger::open_existing(location).await?).await?;
+    }
+    let servers = Servers::connect(args.mcp.launches()?).await?;
+    let listed = servers.tools().await;
+    servers.close().await;
+    for (_, tools) in listed {
+        for tool in tools? {
+            survey.offer(&serde_json::from_str(&tool.json())?)?;
+        }
     }
     ensure!(survey.tools() > 0, "no tool is defined or called there");
 

@@ -23,14 +23,17 @@ mod fmt;
 mod gateway;
 mod guide;
 mod hosting;
+mod hook;
 mod init;
 mod keeping;
 mod logs;
 mod lsp;
+mod mcp;
 mod model_args;
 mod oversight;
 mod programs;
 mod promote;
+mod pins;
 mod replay;
 mod report;
 mod retention;
@@ -107,6 +110,12 @@ enum Command {
     Effects(effects::Args),
     /// Run the gateway, the HTTP API and the console
     Serve(Box<serve::Args>),
+    /// Guard MCP servers
+    Mcp(Box<mcp::Args>),
+    /// List and accept MCP tool definitions that have changed
+    Pins(pins::Args),
+    /// Guard a coding agent, as its hook
+    Hook(hook::Args),
     /// Show why a verdict fell
     Explain(explain::Args),
     /// Check the ledger's chains, bodies and signed checkpoints
@@ -166,6 +175,9 @@ impl Command {
             Self::Guide(args) => guide::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,
             Self::Serve(args) => serve::run(*args, json).await,
+            Self::Mcp(args) => mcp::run(*args, json).await,
+            Self::Pins(args) => pins::run(args, json).await,
+            Self::Hook(args) => hook::run(args, json).await,
             Self::Explain(args) => explain::run(args, json).await,
             Self::Verify(args) => verify::run(args, json).await,
             Self::Replay(ledger) => replay::run(ledger, json).await,

@@ -1,6 +1,6 @@
 //! Recording what is new in a request.
 
-use kernel::{Call, Halt, Message, Mode, Outcome, Position, Proposal, Role, Rules, Step};
+use kernel::{Call, Halt, Message, Mode, Outcome, Position, Proposal, Role, Rules, SUMMARY_OPENINGS, Step};
 use sprout::Ambient;
 use wire::{ToolResult, digest};
 
@@ -9,15 +9,6 @@ use super::history::{History, Landmark};
 use super::recognise::Place;
 use super::records::{Next, Offered, Preamble, Thread, Turn};
 
-/// How clients introduce a summary that a model wrote of earlier messages, tool results among them.
-const SUMMARIES: [&str; 6] = [
-    "This session is being continued from a previous conversation",
-    "Another language model started to solve this problem",
-    "Here is a summary of the conversation to date",
-    "Summary of the conversation so far",
-    "Summary of conversation earlier",
-    "<state_snapshot>",
-];
 /// How far back the latest words of the user and the model are looked for. Past that they stay stale after a fork.
 const SAID_LOOKBACK: usize = 256;
 
@@ -217,7 +208,7 @@ impl Input {
             Self::Result(_) if turn.is_some_and(|turn| turn.next.is_some() && !turn.calls.is_empty()) => Ok(()),
             Self::Result(result) => {
                 let sent = turn.and_then(|turn| turn.calls.iter().find(|call| call.id == result.id));
-                step.result(sent.map_or(&result.id, |call| call.judged_id()), result.outcome, &result.text).map(drop)
+                step.overhear(sent.map_or(&result.id, |call| call.judged_id()), result.outcome, &result.text)
             }
         }
     }
@@ -233,8 +224,9 @@ fn split(message: wire::Message, caller: &Caller, inputs: &mut Vec<Input>) {
 
 /// Text in the user's place is not the user's if a model wrote it.
 fn author(message: &wire::Message, caller: &Caller) -> Role {
-    let is_summary =
-        || message.text.lines().any(|line| SUMMARIES.iter().any(|opening| line.trim_start().starts_with(opening)));
+    let is_summary = || {
+        message.text.lines().any(|line| SUMMARY_OPENINGS.iter().any(|opening| line.trim_start().starts_with(opening)))
+    };
     match message.role {
         Role::User if caller.is_sub_agent => Role::Model,
         Role::User | Role::Operator if is_summary() => Role::Model,
