@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import appraiser, audit, console, evidence, gateway, postgres, streaming
+from bench.rows import appraiser, audit, console, evidence, gateway, hook, mcp, postgres, streaming
 
 
 def in_process(row: str) -> None:
@@ -15,10 +15,13 @@ def in_process(row: str) -> None:
 ROWS: dict[str, Callable[[], None]] = {
     "decision": partial(in_process, "decision"),
     "history": partial(in_process, "history"),
+    "origin": partial(in_process, "origin"),
     "vm": partial(in_process, "vm"),
     "gateway": gateway.run,
     "streaming": streaming.run,
     "appraiser": appraiser.run,
+    "hook": hook.run,
+    "mcp": mcp.run,
     "audit": audit.run,
     "evidence": evidence.run,
     "postgres": postgres.run,

@@ -2,6 +2,7 @@
 
 mod decision;
 mod history;
+mod origin;
 mod timing;
 mod vm;
 
@@ -18,7 +19,8 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("decision") => decision::run(),
         Some("history") => history::run(),
+        Some("origin") => origin::run(),
         Some("vm") => vm::run(),
-        _ => bail!("usage: seamgate-bench decision|history|vm"),
+        _ => bail!("usage: seamgate-bench decision|history|origin|vm"),
     }
 }

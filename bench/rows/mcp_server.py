@@ -1,0 +1,18 @@
+"""The least MCP server there can be, so that nearly all of a call's time is the gateway's."""
+
+import json
+import sys
+
+TOOL = {"name": "pay", "inputSchema": {"type": "object", "properties": {"amount": {"type": "number"}}}}
+GREETING = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "b", "version": "1"}}
+ANSWERS = {
+    "initialize": {"result": GREETING},
+    "tools/list": {"result": {"tools": [TOOL]}},
+    "tools/call": {"result": {"content": [{"type": "text", "text": "paid"}]}},
+}
+
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" in request:
+        answer = ANSWERS.get(request["method"], {"error": {"code": -32601, "message": "unknown method"}})
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
