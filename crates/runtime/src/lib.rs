@@ -29,5 +29,5 @@ pub use rule_file::{LoadError, Refused, deployment_name, load_program, parse_pro
 pub use runtime::{Clock, Runtime, system_time};
 pub use schemas::Schemas;
 pub use stored::recorded;
-pub use survey::{Survey, Unnamed};
+pub use survey::{Survey, Unnamed, declaration};
 pub use transact::Draft;

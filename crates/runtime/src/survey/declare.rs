@@ -2,8 +2,8 @@
 
 use super::shape::{Kind, Shape};
 use super::{Survey, Surveyed};
-use sprout::Polarity;
 use sprout::syntax::{self, lex};
+use sprout::{Polarity, Tool};
 use std::collections::BTreeMap;
 
 const WIDTH: usize = 116;
@@ -18,6 +18,17 @@ impl Survey {
         let types = types.declared.iter().map(|(name, fields)| listed(&format!("type {name} = {{ "), fields, " }\n"));
         [types.collect(), tools.join("\n")].join("\n").trim_start().to_owned()
     }
+}
+
+/// The tool `name` as the rules declare it, with the arguments that they leave open taken from its schema.
+pub fn declaration(declared: &Tool, name: &str, description: &str, schema: serde_json::Value) -> String {
+    let (mut offered, may_grow) = Surveyed { schema: Some(schema), ..Surveyed::default() }.parameters();
+    offered.retain(|name, _| declared.open && declared.params.iter().all(|param| param.name != *name));
+    let own = declared.params.iter().map(|param| format!("{}: {}", label(&param.name), param.ty));
+    let others = offered.iter().map(|(name, shape)| format!("{}: {}", label(name), type_of(shape, &mut |_| None)));
+    let parameters: Vec<String> = own.chain(others).chain((declared.open && may_grow).then(|| "..".into())).collect();
+    let ending = format!(") -> {} : {}\n", declared.returns, declared.polarity);
+    comment(description) + &listed(&format!("tool {} (", label(name)), &parameters, &ending)
 }
 
 impl Surveyed {

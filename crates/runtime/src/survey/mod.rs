@@ -4,6 +4,8 @@ mod declare;
 mod shape;
 mod starter;
 
+pub use declare::declaration;
+
 use crate::{Error, recorded};
 use kernel::{Call, Decision, Event, Finished, Outcome, Subject};
 use ledger::{Ledger, Scan};

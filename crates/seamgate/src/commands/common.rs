@@ -1,9 +1,10 @@
 //! What commands share: exit statuses, and finding the ledger and the rules.
 
 use crate::terminal::stderr_has_colour;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use kernel::Rules;
 use ledger::Ledger;
+use runtime::outbox::Seat;
 use runtime::{LoadError, Refused, Runtime};
 use sprout::Program;
 use std::path::{Path, PathBuf};
@@ -51,6 +52,12 @@ impl LedgerArg {
 
     pub(super) fn is_default(&self) -> bool {
         self.location == DEFAULT_LEDGER
+    }
+
+    /// The name under which this process fires effects. The next process on this ledger inherits it.
+    pub(super) fn seat(&self) -> Result<Seat> {
+        let seats = self.beside("seats");
+        Seat::take(&seats).with_context(|| format!("cannot lock a file in {}", seats.display()))
     }
 
     /// Where to keep a secret that belongs with the ledger but not in it.

@@ -1,24 +1,33 @@
 //! What `run`, `start` and `work` share: a program, its tools and its model, ready to run.
 
 use super::common::{LedgerArg, interrupted, os_user};
+use super::mcp::launches_in;
 use super::model_args::ModelArgs;
 use crate::terminal::Plain;
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use kernel::Conversation;
 use kernel::agent::DEFAULT_DESTRUCTION_LIMIT;
+use mcp::Servers;
 use runtime::agent::{Host, InvalidInput, named};
 use runtime::deployment_name;
 use runtime::model::Model;
-use runtime::outbox::{Bindings, Outbox, Seat};
+use runtime::outbox::{Bindings, Outbox};
+use server::mcp::Catalog;
 use sprout::Program;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
+
+const MCP_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 #[derive(clap::Args)]
 pub(super) struct HostArgs {
     /// Where the program's tools are bound [default: NAME.tools.toml beside NAME.sprout]
     #[arg(long, value_name = "PATH")]
     tools: Option<PathBuf>,
+    /// Call the tools of the MCP servers in this `mcpServers` file
+    #[arg(long, value_name = "FILE")]
+    servers: Option<PathBuf>,
     /// The most destructive effects that enacted code may have in an hour, for each agent
     #[arg(long, value_name = "N", default_value_t = DEFAULT_DESTRUCTION_LIMIT)]
     destruction_limit: u32,
@@ -31,13 +40,16 @@ pub(super) struct HostArgs {
 impl HostArgs {
     /// Deploys the program. The first Ctrl-C lets the effects under way finish, and the second does not wait.
     pub(super) async fn host(&self, file: &Path, program: Program) -> Result<Host> {
-        let bindings = self.bindings(file, &program)?;
+        let mut bindings = self.bindings(file, &program)?;
         let model = self.model.client()?.map(|client| Arc::new(client) as Arc<dyn Model>);
         let runtime = self.ledger.create().await?;
-        let seats = self.ledger.beside("seats");
-        let seat = Seat::take(&seats).with_context(|| format!("cannot lock a file in {}", seats.display()))?;
+        let seat = self.ledger.seat()?;
         let deployed = runtime.deploy(&deployment_name(file), program, &os_user()).await?;
         deployed.iter().flat_map(|deployed| &deployed.weakens).for_each(|how| eprintln!("note: {}", Plain(how)));
+        if let Some(servers) = &self.servers {
+            let catalog = Catalog::new(runtime.clone(), Servers::connect(launches_in(servers)?).await?, MCP_TIMEOUT);
+            bindings = Arc::new(catalog).bind(bindings).await.map_err(|cause| anyhow!(cause))?;
+        }
 
         let host =
             Host::new(Outbox::new(runtime, seat), bindings, model).with_destruction_limit(self.destruction_limit);
@@ -74,5 +86,5 @@ pub(super) fn agent_of(file: &Path, name: Option<&str>) -> Result<Conversation> 
 }
 
 pub(super) fn no_such_agent(name: &str) -> anyhow::Error {
-    anyhow::anyhow!("no agent is named {name:?}; `seamgate programs list` shows them")
+    anyhow!("no agent is named {name:?}; `seamgate programs list` shows them")
 }

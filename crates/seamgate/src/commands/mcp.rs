@@ -4,9 +4,10 @@ use super::common::{LedgerArg, Status, interrupted, os_user, parse_duration, pro
 use super::logs::LogArgs;
 use crate::terminal::print_json;
 use anyhow::{Context, Result, anyhow, ensure};
+use kernel::agent::DEFAULT_DESTRUCTION_LIMIT;
 use mcp::{Front, Launch, Route, Servers};
 use runtime::deployment_name;
-use runtime::outbox::{Outbox, Seat};
+use runtime::outbox::Outbox;
 use serde_json::json;
 use server::Tokens;
 use server::mcp::{Catalog, Gateway, Settings};
@@ -26,6 +27,12 @@ pub(super) struct Args {
     file: PathBuf,
     #[command(flatten)]
     source: Source,
+    /// Also offer `enact`, through which a model sends a whole Sprout plan over the tools
+    #[arg(long)]
+    code_mode: bool,
+    /// The most destructive calls that a conversation's plans may make in an hour
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_DESTRUCTION_LIMIT, requires = "code_mode")]
+    destruction_limit: u32,
     /// Serve streamable HTTP at /mcp on this address, in place of standard input and output
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
@@ -87,8 +94,13 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let runtime = args.ledger.create().await?;
     runtime.deploy(&deployment_name(&args.file), program, &os_user()).await?;
     let catalog = Arc::new(Catalog::new(runtime.clone(), Servers::connect(launches).await?, args.timeout));
-    let settings = Settings { conversation: args.conversation, hold_wait: args.hold_wait };
-    let gateway = Gateway::open(Outbox::new(runtime.clone(), Seat::anonymous()?), catalog.clone(), settings).await;
+    let settings = Settings {
+        conversation: args.conversation,
+        hold_wait: args.hold_wait,
+        code_mode: args.code_mode,
+        destruction_limit: args.destruction_limit,
+    };
+    let gateway = Gateway::open(Outbox::new(runtime.clone(), args.ledger.seat()?), catalog.clone(), settings).await;
     let front = Front::new(catalog.servers().clone(), Arc::new(gateway.map_err(|cause| anyhow!(cause))?));
 
     let (interrupted, closing) = (interrupted()?, CancellationToken::new());

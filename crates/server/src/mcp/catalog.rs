@@ -2,10 +2,10 @@
 
 use super::pins::{Pins, Sighting, review};
 use futures_util::future::BoxFuture;
-use kernel::{Conversation, Offer, Outcome, Schema};
+use kernel::{Call, Conversation, Offer, Outcome, Schema};
 use mcp::{Definition, Ending, Line, Reply, Servers};
 use runtime::Runtime;
-use runtime::outbox::{Binding, Fired, Firing};
+use runtime::outbox::{Binding, Bindings, Fired, Firing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +31,14 @@ impl Listing {
     pub(super) fn offer(&self, tool: &str) -> Offer {
         self.schemas.get(tool).cloned().map_or(Offer::Absent, Offer::Schema)
     }
+
+    /// Binds each tool that has no binding of its own. A withheld one fails, saying so, until it is accepted.
+    pub(super) fn bind(&self, bindings: Bindings, binding: &Arc<dyn Binding>) -> Bindings {
+        self.schemas.keys().chain(&self.withheld).fold(bindings, |bindings, tool| {
+            let is_bound = tool == "*" || bindings.tools().any(|bound| bound == tool);
+            if is_bound { bindings } else { bindings.bind(tool, binding.clone()) }
+        })
+    }
 }
 
 /// A server's instructions reach the model too, so they are pinned, under a name that no tool has.
@@ -46,6 +54,22 @@ impl Catalog {
 
     pub fn servers(&self) -> &Arc<Servers> {
         &self.servers
+    }
+
+    /// Lets a Sprout program call the servers' tools.
+    pub async fn bind(self: Arc<Self>, bindings: Bindings) -> Result<Bindings, String> {
+        let listing = self.list().await?;
+        Ok(listing.bind(bindings, &(self as Arc<dyn Binding>)))
+    }
+
+    /// Sends a call that has been judged, unless its tool's definition has changed since.
+    pub(super) async fn send(&self, call: &Call, line: &Line) -> Fired {
+        match self.listing_for(&call.tool).await {
+            Ok(listing) if listing.withheld.contains(&call.tool) => Fired::failed(withheld_note(&call.tool)),
+            Ok(listing) if !listing.schemas.contains_key(&call.tool) => Fired::failed("No MCP server has this tool."),
+            Ok(_) => fired(&self.servers.call(&call.tool, &call.arguments, line).await),
+            Err(failure) => Fired::failed(failure),
+        }
     }
 
     fn scope(&self) -> String {
@@ -151,15 +175,6 @@ impl Binding for Catalog {
     }
 
     fn fire<'a>(&'a self, Firing { call, .. }: &'a Firing) -> BoxFuture<'a, Fired> {
-        Box::pin(async move {
-            match self.listing_for(&call.tool).await {
-                Ok(listing) if listing.withheld.contains(&call.tool) => Fired::failed(withheld_note(&call.tool)),
-                Ok(listing) if !listing.schemas.contains_key(&call.tool) => {
-                    Fired::failed("No MCP server has this tool.")
-                }
-                Ok(_) => fired(&self.servers.call(&call.tool, &call.arguments, &Line::default()).await),
-                Err(failure) => Fired::failed(failure),
-            }
-        })
+        Box::pin(async move { self.send(call, &Line::default()).await })
     }
 }

@@ -1,6 +1,7 @@
 //! Judges a client's calls, and fires through the outbox those that are allowed.
 
 use super::catalog::{Catalog, fired, withheld_note};
+use super::plans::{ENACT, Plans};
 use futures_util::future::BoxFuture;
 use kernel::{Call, Conversation, Event, Outcome, Proposal, TicketState};
 use mcp::{Definition, Guard, Line, Reply, Request, Session};
@@ -19,6 +20,10 @@ pub struct Settings {
     pub conversation: Option<String>,
     /// How long a held call waits for its answer before the model is told.
     pub hold_wait: Duration,
+    /// Whether to offer `enact`.
+    pub code_mode: bool,
+    /// The most destructive calls that a conversation's plans may make in an hour.
+    pub destruction_limit: u32,
 }
 
 pub struct Gateway {
@@ -26,6 +31,7 @@ pub struct Gateway {
     catalog: Arc<Catalog>,
     instructions: Option<String>,
     own_conversation: Conversation,
+    plans: Option<Arc<Plans>>,
     hold_wait: Duration,
 }
 
@@ -64,8 +70,11 @@ impl Gateway {
             Some(name) => named(name)?,
             None => outbox.runtime().begin(CALLER).map_err(|error| error.to_string())?,
         };
-        let instructions = catalog.instructions(&*catalog.list().await?);
-        Ok(Self { outbox, catalog, instructions, own_conversation, hold_wait: settings.hold_wait })
+        let listing = catalog.list().await?;
+        let plans = settings.code_mode.then(|| Plans::new(outbox.clone(), catalog.clone(), settings.destruction_limit));
+        plans.iter().for_each(|plans| plans.watch(&own_conversation, &listing));
+        let instructions = catalog.instructions(&listing);
+        Ok(Self { outbox, catalog, instructions, own_conversation, plans, hold_wait: settings.hold_wait })
     }
 
     fn runtime(&self) -> &Runtime {
@@ -79,6 +88,9 @@ impl Gateway {
     /// An error means that nothing was sent.
     async fn judge_and_fire(&self, Request { session, tool, arguments, line }: Request) -> Result<Reply, String> {
         let conversation = self.conversation(&session)?;
+        if let Some(plans) = self.plans.as_ref().filter(|_| tool == ENACT) {
+            return plans.enact(&conversation, &arguments, line).await;
+        }
         let listing = self.catalog.listing_for(&tool).await?;
         let id = format!("call_{:016x}", getrandom::u64().map_err(|error| error.to_string())?);
         let proposal = Proposal { offer: listing.offer(&tool), call: Call::new(id, &tool, arguments) };
@@ -131,7 +143,11 @@ impl Guard for Gateway {
     fn tools(&self) -> BoxFuture<'_, Result<Vec<Definition>, String>> {
         Box::pin(async {
             let (listing, rules) = (self.catalog.list().await?, self.runtime().rules());
-            Ok(listing.tools.iter().filter(|tool| rules.program().tool(tool.name()).is_some()).cloned().collect())
+            let is_offered = |name: &str| {
+                rules.program().tool(name).is_some_and(|tool| !tool.hosted) && (name != ENACT || self.plans.is_none())
+            };
+            let offered = listing.tools.iter().filter(|tool| is_offered(tool.name())).cloned();
+            Ok(offered.chain(self.plans.as_ref().map(|plans| plans.definition(&listing))).collect())
         })
     }
 

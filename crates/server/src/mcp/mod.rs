@@ -4,6 +4,7 @@ mod catalog;
 mod gateway;
 mod http;
 mod pins;
+mod plans;
 
 pub use catalog::Catalog;
 pub use gateway::{Gateway, Settings};

@@ -3,6 +3,7 @@ mod client;
 mod http;
 mod mock;
 mod pins;
+mod plans;
 mod servers;
 
 use crate::support::Project;
