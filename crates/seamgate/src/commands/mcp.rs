@@ -1,6 +1,7 @@
 //! `seamgate mcp`
 
 use super::common::{LedgerArg, Status, interrupted, os_user, parse_duration, program};
+use super::keeping::UpkeepArgs;
 use super::logs::LogArgs;
 use crate::terminal::print_json;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -48,6 +49,8 @@ pub(super) struct Args {
     #[command(flatten)]
     ledger: LedgerArg,
     #[command(flatten)]
+    upkeep: UpkeepArgs,
+    #[command(flatten)]
     logs: LogArgs,
 }
 
@@ -92,6 +95,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let (program, launches) = (program(&args.file)?, args.source.launches()?);
     ensure!(!launches.is_empty(), "give the server's command after --, or --url, or --servers");
     let runtime = args.ledger.create().await?;
+    let upkeep = args.upkeep.upkeep(&args.ledger, &runtime)?;
     runtime.deploy(&deployment_name(&args.file), program, &os_user()).await?;
     let catalog = Arc::new(Catalog::new(runtime.clone(), Servers::connect(launches).await?, args.timeout));
     let settings = Settings {
@@ -111,13 +115,17 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         interrupted.await;
         drop(cancels);
     });
-    let served = match &args.listen {
-        Some(address) => listen(address, &front, &args.ledger, closing.clone(), json).await,
-        None => front.serve_stdio(closing.clone()).await.map_err(Into::into),
+    let serving = async {
+        let served = match &args.listen {
+            Some(address) => listen(address, &front, &args.ledger, closing.clone(), json).await,
+            None => front.serve_stdio(closing.clone()).await.map_err(Into::into),
+        };
+        closing.cancel();
+        catalog.servers().close().await;
+        front.drain().await;
+        served
     };
-    closing.cancel();
-    catalog.servers().close().await;
-    front.drain().await;
+    let served = upkeep.during(serving).await;
     runtime.ledger().close().await?;
     served.map(|()| Status::Fine)
 }

@@ -84,7 +84,7 @@ fn command(args: &Args) -> Result<String> {
     Ok(format!("{} || exit 2", words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")))
 }
 
-fn quoted(word: &str) -> String {
+pub(super) fn quoted(word: &str) -> String {
     let plain = word.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter));
     if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

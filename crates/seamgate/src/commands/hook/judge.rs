@@ -17,16 +17,17 @@ impl Row for Asked {
     const TABLE: &'static str = "asked";
 }
 
-pub(super) fn take(step: &mut Step<'_>, hook: &Hook, workspace: &Workspace) -> Result<Answer, Halt> {
+/// `approve` is the command that answers a ticket, up to the ticket's id.
+pub(super) fn take(step: &mut Step<'_>, hook: &Hook, workspace: &Workspace, approve: &str) -> Result<Answer, Halt> {
     match &hook.moment {
         Moment::Before { call, can_ask } => {
             step.locate(workspace)?;
-            return before(step, call, *can_ask);
+            return before(step, call, *can_ask, approve);
         }
         Moment::After { id, outcome, text } => {
             if let Some(asked) = step.get::<Asked>(id)? {
                 step.remove::<Asked>(id);
-                approve(step, &asked, hook.host)?;
+                record_yes(step, &asked, hook.host)?;
             }
             step.overhear(id, *outcome, text)?;
         }
@@ -40,7 +41,7 @@ fn propose(step: &mut Step<'_>, call: &Call, mode: Mode) -> Result<Verdict, Halt
     Ok(step.propose(&[call.clone().into()], mode)?.verdicts.remove(0))
 }
 
-fn before(step: &mut Step<'_>, call: &Call, can_ask: bool) -> Result<Answer, Halt> {
+fn before(step: &mut Step<'_>, call: &Call, can_ask: bool, approve: &str) -> Result<Answer, Halt> {
     let verdict = propose(step, call, Mode::Enforce)?;
     // Some hosts' ids repeat, so an old question must not be answered by this call's result.
     if step.get::<Asked>(&call.id)?.is_some() {
@@ -53,7 +54,7 @@ fn before(step: &mut Step<'_>, call: &Call, can_ask: bool) -> Result<Answer, Hal
             Answer::Ask(format!("Seamgate: {}", verdict.reasons()))
         }
         (Ruling::Hold, Some(ticket)) => Answer::Deny(format!(
-            "{}\nThe user can allow it once, by running this in a terminal of their own: seamgate approvals approve {ticket}",
+            "{}\nThe user can allow it once, by running this in a terminal of their own: {approve} {ticket}",
             verdict.feedback()
         )),
         _ => Answer::Deny(verdict.feedback()),
@@ -61,7 +62,7 @@ fn before(step: &mut Step<'_>, call: &Call, can_ask: bool) -> Result<Answer, Hal
 }
 
 /// The call has run, so it is charged and its handlers run even if the rules would now say no.
-fn approve(step: &mut Step<'_>, Asked { call, ticket }: &Asked, host: Host) -> Result<(), Halt> {
+fn record_yes(step: &mut Step<'_>, Asked { call, ticket }: &Asked, host: Host) -> Result<(), Halt> {
     let by = format!("the user, asked by {host}");
     let _answered_elsewhere =
         step.answer(kernel::Answered { ticket: ticket.clone(), approved: true, by, reason: String::new() })?;

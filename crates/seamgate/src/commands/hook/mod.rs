@@ -84,9 +84,19 @@ async fn answer(args: &Args) -> Result<()> {
     let runtime = ledger.create().await?;
     runtime.deploy(&name, program, &os_user()).await?;
     let conversation = Conversation::new(hook.host.name(), &hook.session);
-    let answer = runtime.transact(&conversation, |step| judge::take(step, &hook, &workspace)).await?;
+    let approve = approving_command(&ledger)?;
+    let answer = runtime.transact(&conversation, |step| judge::take(step, &hook, &workspace, &approve)).await?;
     io::stdout().write_all(hook.reply(&answer).as_bytes())?;
     Ok(runtime.ledger().close().await?)
+}
+
+/// It must work from any folder. A URL is left out, since it may hold a password and the model reads this.
+fn approving_command(ledger: &LedgerArg) -> Result<String> {
+    if ledger.location.contains("://") {
+        return Ok("seamgate approvals approve".into());
+    }
+    let path = std::path::absolute(&ledger.location)?;
+    Ok(format!("seamgate approvals approve --ledger {}", install::quoted(&path.to_string_lossy())))
 }
 
 fn rules(file: Option<&Path>) -> Result<(String, Program)> {
