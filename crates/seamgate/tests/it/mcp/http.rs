@@ -10,6 +10,7 @@ tool look (..) -> str : 0
 limit one-look on look () = spend 1 upto 1 per conversation else refuse "Once is enough."
 "#;
 
+/// Starting the gateway blocks this thread, so the mock needs another.
 async fn start() -> (Mock, Server) {
     let (project, mock) = (Project::new(RULES), Mock::start(OLDER).await);
     let server = project.start(project.command(&[
@@ -53,7 +54,7 @@ async fn send(request: RequestBuilder) -> (u16, Value) {
     )
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn each_session_and_each_named_conversation_has_its_own_limits() {
     let (_mock, server) = start().await;
     let look = async |name| {
@@ -78,7 +79,7 @@ async fn each_session_and_each_named_conversation_has_its_own_limits() {
     assert_eq!(server.terminate(), Some(0));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn what_cannot_be_judged_is_not_forwarded() {
     let (mock, server) = start().await;
     assert_eq!(current(&server, "look", call("look")).send().await.unwrap().status(), 401);
