@@ -17,7 +17,7 @@ use crate::names::{Cursor, Symbol, defined};
 const KEYWORDS: &str = "use type tool group failure fact on-allow on-result value limit fn verb template machine proven on \
     needs spend upto by per conversation ever refuse hold if then else while for in and or not true false none nil \
     all any count sum filter each try defer quote parse splice enact checkpoint restore task now caller posture \
-    user-said model-said turn arguments bool int dec str time span json code list set map result cap-store-get \
+    user-said model-said turn workspace arguments bool int dec str time span json code list set map result cap-store-get \
     cap-store-put cap-store-delete cap-ask";
 
 struct Open {
