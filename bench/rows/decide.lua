@@ -1,6 +1,7 @@
 -- wrk script: conversations of ten requests, 256 under way at once. Each looks an order up, reports the result, and
 -- asks for eight refunds, of which the last is refused. The argument keeps one run's names apart from another's.
-local run, sent = "", 0
+-- wrk asks for one request that it never sends.
+local run, sent = "", -1
 local headers = { ["Content-Type"] = "application/json", ["Authorization"] = "Bearer agent" }
 
 function init(args) run = args[1] end
