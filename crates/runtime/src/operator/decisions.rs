@@ -10,7 +10,7 @@ use sprout::Unmet;
 use utoipa::ToSchema;
 
 /// One page looks through this many decisions, so that a filter that matches nothing still answers quickly.
-const MOST_LOOKED_AT: usize = 10_000;
+const MOST_LOOKED_AT: usize = 4000;
 
 /// One decision. Once its conversation is erased, only the tool, the verdict and the names of the rules remain.
 #[derive(Debug, Clone, Serialize, ToSchema)]

@@ -95,7 +95,7 @@ def test_the_reliability_report_follows_its_page(shop: Shop, page: Page) -> None
 def test_a_search_goes_on_until_it_finds_something(shop: Shop, page: Page) -> None:
     shop.post("observe", conversation="old", role="user", text="Where is my parcel?")
     # More than one page of a search reads.
-    for n in range(10):
+    for n in range(5):
         shop.post("observe", conversation=f"new {n}", role="model", text=f"{n} " * 450_000)
     page.goto("/console/conversations?text=PARCEL")
     expect(page.locator("mark")).to_have_text("parcel")
