@@ -43,7 +43,7 @@ class Console:
             *("/conversations", "/conversations?text=keyboard", "/conversations?text=nowhere"),
             f"/timeline?conversation={held['call']['conversation']}",
             *("/decisions", "/decisions?verdict=refuse", "/decisions?rule=never-unmet"),
-            *("/rules", "/stop", "/evidence", "/evidence/integrity", "/evidence/backtest"),
+            *("/programs", "/rules", "/stop", "/evidence", "/evidence/integrity", "/evidence/backtest"),
             f"/evidence/explain?id={held['ticket']}",
         ]
 
