@@ -72,6 +72,9 @@ impl Drop for Sqlite {
 
 impl Store for Sqlite {
     fn append(&self, append: Append) -> Reply<'_, Committed, CommitError> {
+        if self.database.path.is_none() {
+            return Box::pin(ready(self.writer.commit_now(&self.database, append)));
+        }
         let outcome = self.writer.submit(&self.database, append);
         Box::pin(async { outcome?.await.map_err(|_| LedgerError::Closed)? })
     }

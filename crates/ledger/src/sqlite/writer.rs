@@ -36,9 +36,19 @@ struct Queue {
 pub(super) struct Writer {
     queue: Mutex<Queue>,
     ready: Condvar,
+    kinds: Mutex<IndexedKinds>,
 }
 
 impl Writer {
+    /// In memory there is no sync to share, and a commit takes less time than a change of threads.
+    pub(super) fn commit_now(&self, database: &Database, append: Append) -> Outcome {
+        self.commit(database, &[append])?.pop().flatten().ok_or(CommitError::Conflict)
+    }
+
+    fn commit(&self, database: &Database, appends: &[Append]) -> Result<Vec<Option<Committed>>> {
+        database.write(|connection| group::commit(connection, appends, &mut self.kinds.lock()))
+    }
+
     pub(super) fn submit(
         self: &Arc<Self>,
         database: &Arc<Database>,
@@ -78,11 +88,10 @@ impl Writer {
     }
 
     fn run(&self, database: &Arc<Database>) {
-        let mut kinds = IndexedKinds::default();
         let mut folding: Option<JoinHandle<()>> = None;
         let mut active = 0;
         while let Some((appends, replies)) = self.next_group(active) {
-            let outcomes = database.write(|connection| group::commit(connection, &appends, &mut kinds));
+            let outcomes = self.commit(database, &appends);
             active = appends.len() + self.queue.lock().appends.len();
             for (index, reply) in replies.into_iter().enumerate() {
                 let _ = reply.send(match &outcomes {
