@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
+from langgraph.types import Command
 
 from seamgate._guard import Guard
 from seamgate._native import Error
@@ -41,7 +42,8 @@ class _Turn:
 
     def report(self, output: Any) -> None:
         """A call with no message in `output`, as when the node raised, has an unknown outcome."""
-        updates = [getattr(part, "update", part) for part in (output if isinstance(output, list) else [output])]
+        parts = output if isinstance(output, list) else [output]
+        updates = [part.update if isinstance(part, Command) else part for part in parts]
         messages = [m for update in updates if isinstance(update, dict) for m in update.get("messages", ())]
         for id, verdict in self._judged:
             answer = next((m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == id), None)

@@ -63,7 +63,7 @@ def test_a_turn_leaves_whole_or_not_at_all(guard):
 def test_numbers_stay_exact_and_odd_values_are_named(guard):
     chat = looked(guard, total=Decimal("0.3"))
     assert not chat.decide("refund", {"order_id": "A1", "amount": Decimal("0.30000000000000000001")})
-    assert rules_of(chat.decide("refund", {"order_id": "A1", "amount": 10**25})) == ["order-total"]
+    assert rules_of(chat.decide("refund", {"order_id": "A1", "amount": 10**25})) == ["order-total", "daily-refunds"]
     assert chat.decide("refund", {"order_id": "A1", "amount": 0.3})
     cycle = []
     cycle.append(cycle)
