@@ -2,6 +2,7 @@
 
 import argparse
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -12,11 +13,17 @@ def in_process(row: str) -> None:
     subprocess.run(["cargo", "run", "--quiet", "--release", "--manifest-path", "bench/Cargo.toml", row], check=True)
 
 
+def library() -> None:
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
+    subprocess.run([sys.executable, "-m", "bench.rows.library"], check=True)
+
+
 ROWS: dict[str, Callable[[], None]] = {
     "decision": partial(in_process, "decision"),
     "history": partial(in_process, "history"),
     "origin": partial(in_process, "origin"),
     "vm": partial(in_process, "vm"),
+    "library": library,
     "gateway": gateway.run,
     "streaming": streaming.run,
     "appraiser": appraiser.run,

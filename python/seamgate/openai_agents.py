@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, cast, get_origin, get_type_hints
+from typing import Any, get_origin, get_type_hints
 
 from agents import FunctionTool, RunContextWrapper, default_tool_error_function, function_tool
 
@@ -24,4 +24,4 @@ def guarded_tool(function: Callable[..., Any], *, failures: Failures = (), **opt
     hints = {name: get_origin(hint) or hint for name, hint in get_type_hints(function).items()}
     contexts = [name for name, kind in hints.items() if inspect.isclass(kind) and issubclass(kind, RunContextWrapper)]
     guarded = tool(name=options.get("name_override", ""), failures=failures, skip=contexts)(function)
-    return cast(FunctionTool, function_tool(guarded, failure_error_function=explain, **options))
+    return function_tool(guarded, failure_error_function=explain, **options)

@@ -118,7 +118,7 @@ fn undeclared(tool: &str, whose: &str) -> Unmet {
 impl Step<'_> {
     pub(crate) fn try_gates(&mut self, case: Case<'_>) -> Result<Findings, Halt> {
         let call = &case.proposal.call;
-        let tool = Some(call.tool.as_str()).filter(|_| case.subject == Subject::Call);
+        let tool = (case.subject == Subject::Call).then_some(call.tool.as_str());
         if case.mode != Mode::Recorded
             && let Some(stop) = self.stopped(tool)?
         {

@@ -211,7 +211,7 @@ impl Step<'_> {
             }
             TicketState::Approved => {
                 let mut found = self.try_gates(Case { waived: &ticket.holds, ..case })?;
-                found.ticket = Some(ticket.id.clone()).filter(|_| found.ruling == Ruling::Allow);
+                found.ticket = (found.ruling == Ruling::Allow).then(|| ticket.id.clone());
                 binding.open = Some(ticket);
                 Ok(found)
             }
