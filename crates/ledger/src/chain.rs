@@ -68,6 +68,22 @@ impl<'a> Line<'a> {
 
     /// A malformed hash reads as zeros, which no body has.
     pub(crate) fn bodies(&self) -> impl Iterator<Item = Hash> + use<'a> {
-        self.hashes.split_terminator(',').map(|hex| blake3::Hash::from_hex(hex).map(Hash::from).unwrap_or_default())
+        self.hashes.split_terminator(',').map(|hex| unhex(hex).unwrap_or_default())
     }
+}
+
+/// By a table, since a branch on each digit of a hash is a guess that often fails.
+fn unhex(hex: &str) -> Option<Hash> {
+    const DIGITS: [u8; 256] = {
+        let (mut table, mut digit) = ([0xFF; 256], 0);
+        while digit < 16 {
+            table[b"0123456789abcdef"[digit] as usize] = digit as u8;
+            digit += 1;
+        }
+        table
+    };
+    let hex: &[u8; 64] = hex.as_bytes().try_into().ok()?;
+    let digits = hex.map(|digit| DIGITS[usize::from(digit)]);
+    let well_formed = digits.iter().fold(0, |all, digit| all | digit) < 16;
+    well_formed.then(|| std::array::from_fn(|index| digits[2 * index] << 4 | digits[2 * index + 1]))
 }

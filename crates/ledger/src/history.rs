@@ -222,7 +222,8 @@ impl Ledger {
 
     /// Fetches each body once. Past `budget` bytes it leaves out the remaining events, but never the first.
     async fn fill(&self, found: Vec<Unfilled>, budget: usize) -> Result<Vec<Event>> {
-        let (mut places, mut wanted) = (HashMap::new(), Vec::new());
+        let most = found.iter().map(|(_, bodies)| bodies.len()).sum();
+        let (mut places, mut wanted) = (HashMap::with_capacity(most), Vec::with_capacity(most));
         let mut place = |body: &(u64, Hash)| {
             *places.entry(*body).or_insert_with(|| {
                 wanted.push(*body);

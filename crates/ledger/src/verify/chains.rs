@@ -1,6 +1,6 @@
 //! Follows every stream's chain from its origin to its head, and hashes every body.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::{Fault, Problem, Report};
@@ -84,8 +84,9 @@ struct Body {
 }
 
 async fn check_bodies(ledger: &Ledger, mut bodies: Vec<Body>, walks: &mut BTreeMap<u64, Walk>) -> Result<()> {
-    let mut seen = HashSet::with_capacity(bodies.len());
-    bodies.retain(|body| seen.insert((body.stream, body.hash)));
+    // The order of the index, so that each look-up lands beside the last.
+    bodies.sort_unstable_by(|one, other| (one.stream, &one.hash, one.seq).cmp(&(other.stream, &other.hash, other.seq)));
+    bodies.dedup_by_key(|body| (body.stream, body.hash));
     let mut rest = bodies.as_slice();
     while !rest.is_empty() {
         let wanted = rest.iter().map(|body| (body.stream, body.hash)).collect();
@@ -97,7 +98,9 @@ async fn check_bodies(ledger: &Ledger, mut bodies: Vec<Body>, walks: &mut BTreeM
                 Some(_) => Fault::BodyAltered,
                 None => Fault::BodyMissing,
             };
-            walk.fault.get_or_insert(((body.seq, body.seq), fault));
+            if walk.fault.as_ref().is_none_or(|((first, _), _)| body.seq < *first) {
+                walk.fault = Some(((body.seq, body.seq), fault));
+            }
         }
         rest = &rest[found.len()..];
     }
