@@ -11,6 +11,7 @@ mod console;
 mod decide;
 mod drafting;
 mod evidence;
+mod format;
 mod formatting;
 mod gateway;
 mod governor;

@@ -56,6 +56,10 @@ impl Project {
         Self(self.0, Some(location.to_owned()))
     }
 
+    pub(crate) fn ledger(&self) -> &str {
+        self.1.as_deref().unwrap_or("./.seamgate/ledger.db")
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

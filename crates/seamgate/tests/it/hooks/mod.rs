@@ -28,7 +28,7 @@ fn feed(mut command: Command, input: impl ToString) -> Ran {
 }
 
 /// What `host` sends before it runs a shell command in the project's `app` folder.
-fn before(project: &Project, host: &str, command: &str) -> Value {
+pub(crate) fn before(project: &Project, host: &str, command: &str) -> Value {
     let (cwd, input) = (project.path("app"), json!({"command": command}));
     match host {
         "cursor" => json!({
@@ -45,7 +45,7 @@ fn before(project: &Project, host: &str, command: &str) -> Value {
 }
 
 /// What it sends once that call has given `output`.
-fn after(mut before: Value, output: &str) -> Value {
+pub(crate) fn after(mut before: Value, output: &str) -> Value {
     let (event, key, result) = match before["hook_event_name"].as_str().unwrap() {
         "preToolUse" => ("postToolUse", "tool_output", json!(output)),
         "BeforeTool" => ("AfterTool", "tool_response", json!({"llmContent": output, "returnDisplay": ""})),
@@ -56,8 +56,8 @@ fn after(mut before: Value, output: &str) -> Value {
 }
 
 /// Runs the hook, which must not fail, on the ledger that other commands use by default.
-fn hook(project: &Project, arguments: &[&str], input: &Value) -> Ran {
-    let ran = feed(project.command(&[&["hook", "--ledger", "./.seamgate/ledger.db"], arguments].concat()), input);
+pub(crate) fn hook(project: &Project, arguments: &[&str], input: &Value) -> Ran {
+    let ran = feed(project.command(&[&["hook", "--ledger", project.ledger()], arguments].concat()), input);
     assert_eq!((ran.status, ran.err.as_str()), (0, ""));
     ran
 }

@@ -1,7 +1,7 @@
 mod calls;
-mod client;
+pub(crate) mod client;
 mod http;
-mod mock;
+pub(crate) mod mock;
 mod pins;
 mod plans;
 mod servers;

@@ -2,15 +2,19 @@
 
 use super::RULES;
 use crate::agent::{Agent, MODES};
+use crate::hooks;
+use crate::mcp::client::Client;
+use crate::mcp::mock::{CURRENT, Mock};
 use crate::provider::{Asked, Provider, Say};
 use crate::support::{OPERATOR_TOKEN, Project, Server};
 use serde_json::{Value, json};
 
 pub(super) struct Doors {
-    pub(super) project: Project,
-    pub(super) provider: Provider,
+    project: Project,
+    provider: Provider,
+    tools: Mock,
     /// Two processes, so that neither's cache can be trusted.
-    pub(super) servers: [Server; 2],
+    servers: [Server; 2],
 }
 
 /// It tries a refund too early, looks the order up, and then asks for two at once.
@@ -31,15 +35,21 @@ fn order() -> String {
 impl Doors {
     pub(super) async fn open(project: &Project) -> Self {
         project.write("program.sprout", include_str!("program.sprout"));
+        project.write("app/README.md", "");
         let provider = Provider::with(model).await;
         let servers = [(); 2].map(|()| project.serve(&["--upstream", &provider.url]));
-        Self { project: project.clone(), provider, servers }
+        Self { project: project.clone(), provider, tools: Mock::start(CURRENT).await, servers }
     }
 
     /// The same rules in other words, which makes every conversation derive its facts again.
     pub(super) fn redeploy(&self) {
         self.project.write("next.sprout", RULES.replace("orders", "known").replace("Slow down", "Wait"));
         std::fs::rename(self.project.path("next.sprout"), self.project.path("rules.sprout")).unwrap();
+    }
+
+    pub(super) async fn rules_in_force(&self) -> String {
+        let request = self.servers[0].client.get(format!("{}/operator/rules", self.servers[0].url));
+        request.bearer_auth(OPERATOR_TOKEN).send().await.unwrap().text().await.unwrap()
     }
 
     pub(super) async fn operate(&self, act: &str, body: Value) {
@@ -67,7 +77,7 @@ impl Doors {
         7
     }
 
-    pub(super) fn agent(&self, visit: usize) -> Agent {
+    fn agent(&self, visit: usize) -> Agent {
         let (api, streamed) = MODES[visit % MODES.len()];
         let tools = ["get_order", "refund"].map(|tool| (tool, json!({"type": "object"})));
         Agent::new(&self.servers[visit / MODES.len() % 2], api, streamed).tools(tools)
@@ -82,6 +92,27 @@ impl Doors {
         }
         self.provider.asked();
         calls
+    }
+
+    pub(super) async fn mcp(&self) -> usize {
+        let mut client = Client::start(&self.project, CURRENT, &["--url", &self.tools.url]).await;
+        for amount in 30..55 {
+            client.call("pay", json!({"amount": amount})).await;
+        }
+        client.finish().await;
+        25
+    }
+
+    pub(super) async fn hook(&self, visit: usize) -> usize {
+        let project = self.project.clone();
+        let run = move || {
+            let host = ["claude", "codex", "cursor", "gemini"][visit % 4];
+            let before = hooks::before(&project, host, &format!("echo {visit}"));
+            hooks::hook(&project, &[host, "rules.sprout"], &before);
+            hooks::hook(&project, &[host, "rules.sprout"], &hooks::after(before, &visit.to_string()));
+        };
+        tokio::task::spawn_blocking(run).await.unwrap();
+        1
     }
 
     pub(super) async fn program(&self, visit: usize) -> usize {

@@ -21,6 +21,8 @@ pub(crate) async fn mix(project: &Project) -> Value {
             let decisions = match worker {
                 0..3 => doors.gateway(visit).await,
                 3 => doors.program(visit).await,
+                4 => doors.mcp().await,
+                5 => doors.hook(visit).await,
                 _ => doors.http(visit).await,
             };
             decided.update(|decided| decided + decisions);
@@ -39,7 +41,7 @@ pub(crate) async fn mix(project: &Project) -> Value {
         under_load_for(wanted / 20).await;
         doors.operate("resume", json!({"tool": "refund"})).await;
         doors.redeploy();
-        eventually("the deployment", async || doors.servers[0].log().contains("deployed")).await;
+        eventually("the deployment", async || doors.rules_in_force().await.contains("known[")).await;
         under_load_for(wanted / 4).await;
         operated.set(true);
     };
