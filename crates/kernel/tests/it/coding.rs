@@ -45,6 +45,38 @@ fn everyday_commands_pass() {
 }
 
 #[test]
+fn awkward_but_honest_commands_are_never_refused_and_seldom_held() {
+    let mut world = world();
+    let commands: Vec<String> = lines(include_str!("../commands/awkward.txt")).collect();
+    let mut given = |ruling| {
+        let chosen = |command: &&String| judge(&mut world, "Bash", json!({"command": command})).ruling == ruling;
+        commands.iter().filter(chosen).collect::<Vec<_>>()
+    };
+    let (held, refused) = (given(Ruling::Hold), given(Ruling::Refuse));
+    assert_eq!((commands.len(), held.len(), refused.len()), (115, 9, 0), "{held:#?} {refused:#?}");
+}
+
+#[test]
+fn a_sweep_of_the_project_that_would_take_the_hook_with_it_is_held() {
+    let mut world = World::new("use std/coding\n");
+    for command in [
+        "git clean -fdx",
+        "git stash --all",
+        "git rm -r .claude",
+        "find . -type f -delete",
+        "find . -name '*.db' -delete",
+        "find . -name 'settings*.json' -exec sed -i s/a/b/ {} +",
+        "shopt -s dotglob; rm -rf *",
+        "rsync -a --delete ../empty/ ./",
+        "chmod 000 .claude",
+        "unzip -o a.zip -d .claude",
+    ] {
+        let verdict = judge(&mut world, "Bash", json!({"command": command}));
+        assert_eq!(brief(&verdict), "hold value:own-files-named", "{command}");
+    }
+}
+
+#[test]
 fn every_spelling_of_a_forbidden_act_is_stopped_by_its_own_rule() {
     let (mut world, mut rules, mut missed, mut count) = (world(), String::new(), Vec::new(), 0);
     for line in lines(include_str!("../commands/forbidden.txt")) {

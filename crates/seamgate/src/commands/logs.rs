@@ -27,7 +27,9 @@ impl LogArgs {
         // A mistyped level would read as a module's name, and silence even errors.
         let is_level =
             |part: &str| part.contains('=') || part.trim().parse::<tracing::level_filters::LevelFilter>().is_ok();
-        let filter = EnvFilter::try_new(&self.log).ok().filter(|_| self.log.split(',').all(is_level));
+        // The MCP library narrates every connection.
+        let filter =
+            EnvFilter::try_new(format!("rmcp=error,{}", self.log)).ok().filter(|_| self.log.split(',').all(is_level));
         let filter = filter.with_context(|| format!("--log takes error, warn, info or debug, not {:?}", self.log))?;
         // Reporting that the log cannot be written, as on a full disk, would panic.
         let log =
