@@ -12,7 +12,7 @@ from bench.rows.common import SEAMGATE, folder, report
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 RULES = """
 tool pay (amount: dec) -> str : -
-value small on pay (amount: dec) = amount < 100 else refuse "Too much."
+value small on pay (amount: dec) = amount < 1000000 else refuse "Too much."
 limit daily on pay (amount: dec) = spend amount upto 1000000000 per 1d else hold "Enough."
 """
 GREETING = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}}
@@ -41,7 +41,8 @@ def median_call(command: list[str], scratch: Path, calls: int, at_once: int = 1)
         for first in range(1, calls + 1, at_once):
             start = time.perf_counter()
             for number in range(first, first + at_once):
-                send("tools/call", id=number, params={"name": "pay", "arguments": {"amount": 5}})
+                # The same call again and again would be stopped as a loop.
+                send("tools/call", id=number, params={"name": "pay", "arguments": {"amount": number}})
             assert all(b'"paid"' in answers.readline() for _ in range(at_once))
             times.append(time.perf_counter() - start)
     return statistics.median(times)
