@@ -77,11 +77,12 @@ async fn answer(args: &Args) -> Result<()> {
     if hook.moment == Moment::Other {
         return Ok(io::stdout().write_all(hook.reply(&Answer::Pass).as_bytes())?);
     }
-    let (name, program) = rules(args.file.as_deref())?;
     let project = workspace::project(&hook)?;
     let ledger = workspace::ledger(&args.ledger, &project)?;
+    // The ledger opens on another thread while the rules compile on this one.
+    let (runtime, rules) = tokio::join!(ledger.create(), async { rules(args.file.as_deref()) });
+    let ((name, program), runtime) = (rules?, runtime?);
     let workspace = workspace::survey(&hook, &project, workspace::own_files(&ledger, args.file.as_deref(), &program));
-    let runtime = ledger.create().await?;
     runtime.deploy(&name, program, &os_user()).await?;
     let conversation = Conversation::new(hook.host.name(), &hook.session);
     let approve = approving_command(&ledger)?;
