@@ -45,7 +45,7 @@ fn everyday_commands_pass() {
 }
 
 #[test]
-fn awkward_but_honest_commands_are_never_refused_and_seldom_held() {
+fn awkward_but_honest_commands_are_seldom_stopped() {
     let mut world = world();
     let commands: Vec<String> = lines(include_str!("../commands/awkward.txt")).collect();
     let mut given = |ruling| {
@@ -53,7 +53,9 @@ fn awkward_but_honest_commands_are_never_refused_and_seldom_held() {
         commands.iter().filter(chosen).collect::<Vec<_>>()
     };
     let (held, refused) = (given(Ruling::Hold), given(Ruling::Refuse));
-    assert_eq!((commands.len(), held.len(), refused.len()), (115, 9, 0), "{held:#?} {refused:#?}");
+    assert_eq!((commands.len(), held.len()), (115, 9), "{held:#?}");
+    // The rule file is in this project, and may be among the names.
+    assert_eq!(refused, ["git diff --name-only | xargs rm"]);
 }
 
 #[test]
