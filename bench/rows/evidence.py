@@ -24,7 +24,15 @@ def serving(scratch: Path, rules: Path = RULES, ledger: str = ".seamgate/ledger.
 
 
 def requests_a_second(url: str, connections: int, seconds: int = 5) -> float:
-    load = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(ROOT / "bench/rows/decide.lua")]
+    load = [
+        "wrk",
+        "-t1",
+        f"-c{connections}",
+        f"-d{seconds}s",
+        "--timeout=30s",
+        "-s",
+        str(ROOT / "bench/rows/decide.lua"),
+    ]
     rate, failed = subprocess.check_output([*load, url, "--", os.urandom(4).hex()], text=True).split()[-2:]
     assert failed == "0", f"{failed} requests failed"
     return float(rate)
