@@ -5,7 +5,7 @@ import sys
 
 TOOL = {"name": "pay", "inputSchema": {"type": "object", "properties": {"amount": {"type": "number"}}}}
 GREETING = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "b", "version": "1"}}
-ANSWERS = {
+ANSWERS: dict[str, dict[str, object]] = {
     "initialize": {"result": GREETING},
     "tools/list": {"result": {"tools": [TOOL]}},
     "tools/call": {"result": {"content": [{"type": "text", "text": "paid"}]}},
