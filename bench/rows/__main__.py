@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import appraiser, audit, console, evidence, gateway, hook, mcp, postgres, streaming
+from bench.rows import appraiser, audit, console, evidence, gateway, hook, mcp, postgres, streaming, workflows
 
 
 def in_process(row: str) -> None:
@@ -29,6 +29,8 @@ ROWS: dict[str, Callable[[], None]] = {
     "appraiser": appraiser.run,
     "hook": hook.run,
     "mcp": mcp.run,
+    "steps": workflows.steps,
+    "sleeping": workflows.sleeping,
     "audit": audit.run,
     "evidence": evidence.run,
     "postgres": postgres.run,

@@ -3,8 +3,20 @@
 use super::code::{Addition, Rewrite, Standing, definitions, same_name};
 use crate::rows::Halt;
 use crate::step::Step;
+use crate::weakening;
+use sprout::Program;
 
 impl Step<'_> {
+    /// How the operator's program, since it was `earlier`, may have weakened the agent's own rules. They can rest on
+    /// the operator's functions and groups, and a deployment's own list knows nothing of them.
+    pub fn weakened(&mut self, earlier: &Program) -> Result<Vec<String>, Halt> {
+        let extended = earlier.with_installed(&self.code()?.definitions()).0;
+        let (mut all, listed) =
+            (weakening::list(&extended, self.rules.program()), weakening::list(earlier, self.rules.operators()));
+        all.retain(|how| !listed.contains(how));
+        Ok(all)
+    }
+
     /// A model's answer can confirm a rule only if its prompt did not hold the rule to copy.
     pub(super) fn witness(&mut self, prompt: &str, answer: &str) -> Result<(), Halt> {
         let cycle = self.cycle_number()?;

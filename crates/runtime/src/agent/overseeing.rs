@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::runtime::Runtime;
 use crate::stored::recorded;
 use kernel::agent::{Addition, Cycle, Delivery, Listed, MachineRow, Mail, Pending, Rewritten, TaskView, named};
-use kernel::{Conversation, Event as _, Halt, Millis, Step};
+use kernel::{Conversation, Event as _, Millis, Step};
 use ledger::{Order, Scan};
 use serde::Serialize;
 use sprout::{Definition, Unmet};
@@ -24,6 +24,8 @@ pub struct AgentState {
     pub additions: Vec<Addition>,
     /// Additions that do not check beside the operator's present program. If one is a rule, the agent is stopped.
     pub dormant: Vec<(Definition, Vec<Unmet>)>,
+    /// How edits to the program since the latest cycle began may have weakened the agent's own rules.
+    pub weakened: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -76,14 +78,31 @@ impl Runtime {
         self.shared_page(after, limit).await
     }
 
+    /// Under the deployment that last ran it.
     pub async fn agent_state(&self, agent: &Conversation) -> Result<Option<AgentState>, Error> {
-        let read = |step: &mut Step<'_>| {
-            let Some(cycle) = step.cycle()? else { return Ok(None) };
-            let pending = step.pending()?.into_iter().map(|(_, pending)| pending).collect();
-            let (additions, dormant) = (step.code()?.additions.clone(), step.dormant()?);
-            Ok(Some(AgentState { cycle, due: step.due()?, tasks: step.live_tasks()?, pending, additions, dormant }))
+        self.as_deployed_for(agent).await?.agent_state_here(agent).await
+    }
+
+    /// Under this handle's own rules.
+    pub async fn agent_state_here(&self, agent: &Conversation) -> Result<Option<AgentState>, Error> {
+        let (cycle, code) = self.transact(agent, |step| Ok((step.cycle()?, step.code()?))).await?;
+        let Some(cycle) = cycle else { return Ok(None) };
+        let earlier = match cycle.deployment.as_ref().filter(|it| it.program != self.rules().program().hash()) {
+            Some(deployed) if !code.additions.is_empty() => Some(self.deployment(deployed).await?.compile()?),
+            _ => None,
         };
-        self.under_its_rules(agent, read).await
+        let read = |step: &mut Step<'_>| {
+            Ok(Some(AgentState {
+                cycle: step.cycle()?.unwrap_or_else(|| cycle.clone()),
+                due: step.due()?,
+                tasks: step.live_tasks()?,
+                pending: step.pending()?.into_iter().map(|(_, pending)| pending).collect(),
+                additions: step.code()?.additions.clone(),
+                dormant: step.dormant()?,
+                weakened: earlier.as_ref().map(|earlier| step.weakened(earlier)).transpose()?.unwrap_or_default(),
+            }))
+        };
+        self.transact(agent, read).await
     }
 
     /// The latest changes to the code of every agent, or of one, newest first.
@@ -144,20 +163,16 @@ impl Runtime {
 
     /// Gives false if the agent has no open cycle.
     pub async fn cancel_cycle(&self, agent: &Conversation, by: &str) -> Result<bool, Error> {
-        self.under_its_rules(agent, |step| step.cancel_cycle(Some(by))).await
+        self.as_deployed_for(agent).await?.transact(agent, |step| step.cancel_cycle(Some(by))).await
     }
 
     /// Takes out what the agent enacted under `name`. Gives false if there is nothing.
     pub async fn discard(&self, agent: &Conversation, name: &str, by: &str) -> Result<bool, Error> {
-        self.under_its_rules(agent, |step| step.discard(name, by)).await
+        self.as_deployed_for(agent).await?.transact(agent, |step| step.discard(name, by)).await
     }
 
-    async fn under_its_rules<T>(
-        &self,
-        agent: &Conversation,
-        work: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
-    ) -> Result<T, Error> {
+    async fn as_deployed_for(&self, agent: &Conversation) -> Result<Self, Error> {
         let queue = self.transact(agent, |step| step.queue()).await?;
-        self.under_deployment(Some(queue.as_str()).filter(|queue| !queue.is_empty())).await?.transact(agent, work).await
+        self.under_deployment(Some(queue.as_str()).filter(|queue| !queue.is_empty())).await
     }
 }

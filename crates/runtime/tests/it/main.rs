@@ -1,6 +1,7 @@
 //! The runtime, on a real ledger, against mock models and tools.
 #![cfg(test)]
 
+mod agents;
 mod mock;
 mod model;
 mod nodes;

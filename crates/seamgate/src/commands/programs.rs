@@ -110,7 +110,7 @@ fn time(at: Millis) -> String {
     jiff::Timestamp::from_millisecond(at).map_or_else(|_| "it is woken".to_owned(), |at| format!("{at:.0}"))
 }
 
-fn describe(AgentState { cycle, due, tasks, pending, additions, dormant }: &AgentState) -> Result<Value> {
+fn describe(AgentState { cycle, due, tasks, pending, additions, dormant, weakened }: &AgentState) -> Result<Value> {
     let ended = match &cycle.ended {
         Some(Ended::Value(value)) => json!({"value": serde_json::from_str::<Value>(value)?}),
         other => json!(other),
@@ -118,7 +118,7 @@ fn describe(AgentState { cycle, due, tasks, pending, additions, dormant }: &Agen
     let dormant: Vec<_> =
         dormant.iter().map(|(definition, unmet)| json!({"name": definition.name, "unmet": unmet})).collect();
     Ok(
-        json!({"cycle": cycle.number, "ended": ended, "due": due, "tasks": tasks, "pending": pending, "code": additions, "dormant": dormant}),
+        json!({"cycle": cycle.number, "ended": ended, "due": due, "tasks": tasks, "pending": pending, "code": additions, "dormant": dormant, "weakened": weakened}),
     )
 }
 
@@ -144,6 +144,7 @@ fn show(state: &AgentState) -> io::Result<()> {
             .iter()
             .try_for_each(|effect| writeln!(out, "  {} {:.200}", Plain(&effect.tool), Plain(&effect.arguments)))?;
     }
+    state.weakened.iter().try_for_each(|how| writeln!(out, "\nBy an edit of the program, its own {}.", Plain(how)))?;
     for addition in &state.additions {
         let dormant = state.dormant.iter().any(|(definition, _)| *definition == addition.definition);
         let standing = if dormant { "set aside" } else { addition.standing.as_str() };

@@ -56,7 +56,8 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let (agent, input) =
         (agent_of(&args.file, args.agent.as_deref())?, InvalidInput::check_json("--input", &args.input)?);
     let host = args.host.host(&args.file, program).await?;
-    if let Some(state) = host.runtime().agent_state(&agent).await? {
+    if let Some(state) = host.runtime().agent_state_here(&agent).await? {
+        state.weakened.iter().for_each(|how| eprintln!("warning: the agent's own {}", Plain(how)));
         if state.cycle.ended.is_none() {
             eprintln!("note: cycle {} of {} has not ended, so it comes first", state.cycle.number, Plain(agent.name()));
         }

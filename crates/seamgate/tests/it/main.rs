@@ -25,6 +25,7 @@ mod operator_api;
 mod overseeing;
 mod overseen_gateway;
 mod postgres;
+mod programs;
 mod provider;
 mod settings;
 mod stops;

@@ -236,7 +236,7 @@ fn code(state: &AgentState) -> Html {
         [ui::source(&definition.text, .., &format!("own-{}", definition.name)), standing, Html::text(cycle)]
     };
     let table = Table::new([("Definition", "wide"), ("Standing", ""), ("Cycle", "number")]);
-    optional("Its own code", "", table.rows(state.additions.iter().map(row)))
+    optional("Its own code", &state.weakened.join("; "), table.rows(state.additions.iter().map(row)))
 }
 
 fn changes(changes: &[(Conversation, u64, Millis, Rewritten)]) -> Html {
