@@ -12,8 +12,8 @@ from langgraph.graph import END, START, StateGraph
 
 from bench.rows.common import SEAMGATE, folder, peak_megabytes, report, running
 
-STEPS = 3_000
-ROUNDS = 3
+STEPS = 2_000
+ROUNDS = 2
 SLEEPERS = 100_000
 IDLE_SECONDS = 5
 

@@ -104,17 +104,23 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn judge_batch(&mut self, effects: &[Effect]) -> Result<Judged, Halt> {
+    pub(super) fn judge_batch(&mut self, effects: &[Effect], number: u64) -> Result<Judged, Halt> {
         if let Err(stale) = self.check_moves(effects)? {
             return Ok(Judged::Refused(Fate::Stale, stale));
         }
-        let (turn, number) = self.propose_effects(effects)?;
+        let turn = self.propose_effects(effects, number)?;
         if turn.released {
             return Ok(Judged::Released(number));
         }
         let (unmet, held) = (unmet_of(&turn, effects), turn.strictest() == Ruling::Hold);
         let tickets: Vec<String> = turn.verdicts.into_iter().filter_map(|verdict| verdict.ticket).collect();
         Ok(if held { Judged::Held(tickets, unmet) } else { Judged::Refused(Fate::Refused, unmet) })
+    }
+
+    /// The store's calls end in the commit that judges them, so they can reuse their ids, which are then stored once.
+    fn turn_number(&self, effects: &[Effect]) -> u64 {
+        let is_instant = |effect: &Effect| effect.tool.starts_with("cap-store-") && self.is_hosted(effect);
+        if effects.iter().all(is_instant) { 0 } else { self.seq() }
     }
 
     /// Stores a batch that was released outside any task. The agenda then has it fired.
@@ -133,7 +139,7 @@ impl Step<'_> {
                 self.rows.put(id, batch.into_owned());
                 return Ok(Advanced::Wait);
             }
-            None => match self.judge_batch(&batch.effects)? {
+            None => match self.judge_batch(&batch.effects, self.turn_number(&batch.effects))? {
                 Judged::Released(turn) => {
                     if let Some(awaited) = self.unpark(&batch)? {
                         batch.to_mut().awaited = awaited;

@@ -92,7 +92,7 @@ impl Step<'_> {
         }
         // What the rules refuse today is not kept. Anything else costs nothing until it fires.
         let rehearsal = self.rehearsal();
-        let (turn, _) = self.propose_effects(&pending.effects)?;
+        let turn = self.propose_effects(&pending.effects, self.seq())?;
         if turn.strictest() == Ruling::Refuse && self.unless_stopped(effects)? == Ready::Now {
             return Ok(Advanced::Done(Err(unmet_of(&turn, effects))));
         }

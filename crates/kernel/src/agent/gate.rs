@@ -38,22 +38,21 @@ impl Reach {
     }
 }
 
-/// The call that stands for an effect. `turn` is the last event before its batch was judged.
+/// The call that stands for an effect. `turn` is the last event before its batch was judged, or else 0.
 pub(super) fn call_of(effect: &Effect, turn: u64, nth: usize) -> Call {
     Call::new(format!("b{turn}.{nth}"), &effect.tool, &effect.arguments)
 }
 
 impl Step<'_> {
-    /// Judges effects as one turn. Gives with it the number for [`call_of`].
-    pub(super) fn propose_effects(&mut self, effects: &[Effect]) -> Result<(Turn, u64), Halt> {
-        let number = self.seq();
+    /// Judges effects as one turn. `number` is for [`call_of`].
+    pub(super) fn propose_effects(&mut self, effects: &[Effect], number: u64) -> Result<Turn, Halt> {
         let proposals: Vec<Proposal> =
             effects.iter().enumerate().map(|(nth, effect)| call_of(effect, number, nth).into()).collect();
         let enacted = proposals.iter().zip(effects).filter(|(_, effect)| effect.enacted);
         self.enacted = Some(enacted.map(|(proposal, _)| proposal.call.id.clone()).collect());
         let turn = self.propose(&proposals, Mode::Enforce);
         self.enacted = None;
-        Ok((turn?, number))
+        turn
     }
 
     /// For trying a program's recorded effects under other rules: every tool counts as bound, and none as enacted.

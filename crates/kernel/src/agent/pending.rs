@@ -120,7 +120,7 @@ impl Step<'_> {
         }
         let Pending { effects, task, awaited, .. } = Pending::clone(&pending);
         let batch = Batch { effects, task, parks: true, awaited };
-        match self.judge_batch(&batch.effects)? {
+        match self.judge_batch(&batch.effects, self.seq())? {
             Judged::Released(turn) => {
                 self.rows.remove::<Pending>(id);
                 self.launch(batch, turn);

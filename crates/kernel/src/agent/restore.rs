@@ -104,7 +104,8 @@ impl Step<'_> {
                 continue;
             }
             let undo = [undo];
-            let (turn, number) = self.propose_effects(&undo)?;
+            let number = self.seq();
+            let turn = self.propose_effects(&undo, number)?;
             if !turn.released {
                 undoing.unmet.extend(unmet_of(&turn, &undo));
             } else if let Performed::Fire(firing) = self.take_off(batch, &call_of(&undo[0], number, 0), cursor)? {

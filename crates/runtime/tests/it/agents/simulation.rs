@@ -279,7 +279,7 @@ fn the_invariants_hold_through_crashes_delays_duplicates_and_store_errors() {
     let (seeds, program, tally) =
         (bounds[0]..*bounds.get(1).unwrap_or(&(bounds[0] + 1)), compile(PROGRAM), Tally::default());
     let fails = |seed: &u64| catch_unwind(AssertUnwindSafe(|| Simulation::new(&program, *seed, &tally).run())).is_err();
-    let failed: Vec<u64> = seeds.clone().filter(fails).take(3).collect();
+    let failed: Vec<u64> = seeds.clone().filter(fails).collect();
     assert!(failed.is_empty(), "rerun any of {failed:?} with SEEDS=N");
     println!("{seeds:?}: {:?}", tally.lock());
     assert!(seeds.count() < 20 || tally.lock().len() == 7, "some kind of trouble never came up");
