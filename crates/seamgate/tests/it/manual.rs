@@ -58,6 +58,16 @@ fn every_program_in_the_docs_checks() {
 }
 
 #[test]
+fn the_reference_lists_every_command() {
+    let (help, reference) = (Project::new("").run(&["--help"]).out, page("docs/commands.md"));
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<&str> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    let is_there = |name: &str| [" ", "`"].iter().any(|end| reference.contains(&format!("`{name}{end}")));
+    assert_eq!(commands.iter().filter(|name| !is_there(name)).collect::<Vec<_>>(), [&""; 0], "of {commands:?}");
+    assert!(commands.contains(&"serve"));
+}
+
+#[test]
 fn every_link_in_the_docs_leads_somewhere() {
     for name in pages() {
         let text = page(&name);
