@@ -25,6 +25,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "vm": partial(in_process, "vm"),
     "library": library,
     "gateway": gateway.run,
+    "latency": gateway.run_latency,
     "streaming": streaming.run,
     "appraiser": appraiser.run,
     "hook": hook.run,

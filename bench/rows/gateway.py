@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 from bench.rows.common import OTHER_CORE, SEAMGATE, TIMED_CORE, folder, peak_megabytes, report, running
 from bench.rows.traffic import APIS, CHAT, RULES, Api, Shape, history, ongoing
 
-SECONDS = int(os.environ.get("BENCH_SECONDS", "5"))
+SECONDS = int(os.environ.get("BENCH_SECONDS", "3"))
+WARM_UP_SECONDS = 1
 SMALL = Shape(history(1, 600))
 SHAPES = {
     "1 KB": SMALL,
@@ -109,12 +110,12 @@ def load(scratch: Path, door: Door, api: Api, shape: Shape, connections: int) ->
     """Requests a second, and the median in microseconds. Any answer but the allowed call is an error."""
     body = scratch / "request.json"
     body.write_text(api.request(shape.messages, door.model))
-    wrk = ["wrk", "-t1", f"-c{connections}", f"-d{SECONDS}", "--timeout", "10", "-s", str(HERE / "load.lua")]
-    printed = subprocess.check_output(
-        [*OTHER_CORE, *wrk, door.url + api.path, "--", str(body), str(shape.conversations)], text=True
-    )
-    rate, median, failed = printed.splitlines()[-1].split()
-    assert failed == "0", f"{failed} wrong answers from {door.url}"
+    wrk = [*OTHER_CORE, "wrk", "-t1", f"-c{connections}", "--timeout", "10", "-s", str(HERE / "load.lua")]
+    target = [door.url + api.path, "--", str(body), str(shape.conversations)]
+    for seconds in [WARM_UP_SECONDS, SECONDS]:
+        printed = subprocess.check_output([*wrk, f"-d{seconds}", *target], text=True)
+        rate, median, failed = printed.splitlines()[-1].split()
+        assert failed == "0", f"{failed} wrong answers from {door.url}"
     return float(rate), float(median)
 
 
@@ -159,4 +160,8 @@ def run() -> None:
     with folder() as scratch, provider(scratch) as mock:
         for shape in SHAPES:
             throughput(scratch, mock.url, shape)
+
+
+def run_latency() -> None:
+    with folder() as scratch, provider(scratch) as mock:
         latency(scratch, mock.url)

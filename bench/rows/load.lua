@@ -6,7 +6,7 @@ function setup(thread) table.insert(threads, thread) end
 
 function init(args)
   for part in (io.open(args[1]):read("*a") .. "@UNIQUE@"):gmatch("(.-)@UNIQUE@") do table.insert(parts, part) end
-  sent, conversations = os.time() * 1e5, tonumber(args[2])
+  sent, conversations = os.time() * 1e6, tonumber(args[2])
 end
 
 function request()

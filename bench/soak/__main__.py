@@ -58,15 +58,18 @@ async def fill_disk(pid: int, run: Run, scratch: Path, after: float) -> None:
 async def load(pid: int, run: Run, scratch: Path, seconds: int) -> list[Sample]:
     # A tenth more, since some are always between one stream and the next.
     work = [*(streaming(run) for _ in range(STREAMS * 11 // 10)), *(busy(run) for _ in range(BUSY_AGENTS))]
-    tasks = asyncio.gather(*work, *(fill_disk(pid, run, scratch, seconds * share) for share in DISK_FILLS))
+    fills = [fill_disk(pid, run, scratch, seconds * share) for share in DISK_FILLS]
+    tasks = [asyncio.create_task(it) for it in [*work, *fills]]
     samples, end = [], asyncio.get_running_loop().time() + seconds
     while asyncio.get_running_loop().time() < end:
-        await asyncio.wait([tasks], timeout=1)
-        if tasks.done():
-            tasks.result()
+        await asyncio.sleep(1)
         samples.append(sample(pid, run))
-    tasks.cancel()
-    await asyncio.gather(tasks, return_exceptions=True)
+    run.is_over = True
+    for task in tasks:
+        task.cancel()
+    for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+        if isinstance(outcome, Exception):
+            raise outcome
     return samples
 
 

@@ -25,6 +25,7 @@ class Run:
     """What all the clients share."""
 
     port: int
+    is_over: bool = False
     # Odd while the disk is full.
     disk_changes: int = 0
     open_streams: int = 0
@@ -65,7 +66,7 @@ class Agent:
         if status is None or (FULL_DISK in heard and (disk_changes % 2 or disk_changes != run.disk_changes)):
             run.outcomes["full disk" if status else turn.habit] += 1
             return False
-        is_error = status != 200 or b'"error"' in heard or b"response.failed" in heard
+        is_error = status != 200 or b'"error":{' in heard
         if (is_error, has_call) != (turn.plan in FAULTS, turn.plan in ("allow", "repair")):
             run.problems[f"{turn.plan}, {turn.habit}, {self.api.name}: {status} {bytes(heard[-200:])!r}"] += 1
         run.outcomes[turn.plan] += 1
@@ -118,7 +119,7 @@ def new_agent(run: Run) -> Agent:
 
 async def busy(run: Run) -> None:
     """Conversations of up to 30 turns, with every kind of reply and every bad habit."""
-    while True:
+    while not run.is_over:
         agent = new_agent(run)
         for _ in range(random.randint(1, 30)):
             habit = random.choice(HABITS)
@@ -129,12 +130,12 @@ async def busy(run: Run) -> None:
                 if flood
                 else Turn(random.choice(PLANS), habit, random.random() < 0.5)
             )
-            if not await agent.take(turn):
+            if run.is_over or not await agent.take(turn):
                 break
 
 
 async def streaming(run: Run) -> None:
     """One slow stream after another."""
     await asyncio.sleep(random.uniform(0, 5))
-    while True:
+    while not run.is_over:
         await new_agent(run).take(Turn("allow", pieces=random.randint(5, 15), pause=2))
