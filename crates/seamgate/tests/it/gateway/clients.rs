@@ -8,15 +8,16 @@ use serde_json::json;
 use std::env::var_os;
 
 /// Refunds before it has looked, and learns from the refusal. It signs its calls, so a lost exchange would show.
+/// On Chat Completions only Gemini signs, and frameworks drop its signatures with or without Seamgate.
 fn hasty_model(asked: &Asked) -> Say {
     let refund = Say::call("refund", json!({"order_id": "A-1", "amount": 20}));
-    match asked.results().first().map(|result| result.text.as_str()) {
+    let say = match asked.results().first().map(|result| result.text.as_str()) {
         None => saying("Refunding it now.", refund),
         Some(text) if text.contains("Look up order A-1") => Say::call("get_order", json!({"order_id": "A-1"})),
         Some(text) if text.contains("delivered") => refund,
         Some(_) => Say::text("Refunded."),
-    }
-    .signed()
+    };
+    if asked.path.ends_with("/chat/completions") { say } else { say.signed() }
 }
 
 /// Each block of code, under the file name on its first line.
@@ -54,6 +55,8 @@ async fn each_sdk_finishes_a_task_with_a_repair() {
             "{name}: {problem}"
         );
 
+        let last = rig.provider.asked().pop().unwrap();
+        assert!(last.history.iter().any(|said| said.text.contains("Look up order A-1")), "{name}");
         let conversation = rig.all_events::<Decision>().await.remove(0).0;
         assert_eq!(
             rig.verdicts(&conversation).await,
