@@ -5,7 +5,7 @@ use std::io::Read;
 use axum::body::Body;
 use bytes::Bytes;
 use http::{HeaderMap, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use tokio::time::timeout;
 
@@ -37,17 +37,21 @@ pub(super) async fn read_request(headers: &HeaderMap, body: Body, settings: &Set
     })
 }
 
-pub(super) async fn read(headers: &HeaderMap, body: Body, limit: usize) -> Result<Bytes, Unreadable> {
+pub(super) async fn read(headers: &HeaderMap, mut body: Body, limit: usize) -> Result<Bytes, Unreadable> {
     if body.size_hint().lower() > limit as u64 {
         return Err(Unreadable::TooLarge(limit));
     }
-    let bytes = match Limited::new(body, limit).collect().await {
-        Ok(collected) => collected.to_bytes(),
-        Err(cause) if cause.is::<LengthLimitError>() => return Err(Unreadable::TooLarge(limit)),
-        Err(cause) => return Err(Unreadable::Broken(cause.to_string())),
-    };
+    // Copied as it comes, so that the connection can reuse one small buffer.
+    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(|cause| Unreadable::Broken(cause.to_string()))?.into_data().unwrap_or_default();
+        if bytes.len() + data.len() > limit {
+            return Err(Unreadable::TooLarge(limit));
+        }
+        bytes.extend_from_slice(&data);
+    }
     match headers.get(header::CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
-        None | Some(b"identity" | b"") => Ok(bytes),
+        None | Some(b"identity" | b"") => Ok(bytes.into()),
         Some(b"gzip" | b"x-gzip") => expand(flate2::bufread::MultiGzDecoder::new(&*bytes), limit),
         Some(b"deflate") => expand(flate2::bufread::ZlibDecoder::new(&*bytes), limit),
         Some(b"zstd") => expand(zstd::Decoder::with_buffer(&*bytes).map_err(broken)?, limit),
