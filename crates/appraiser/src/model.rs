@@ -53,8 +53,9 @@ struct Strongest<'a> {
 }
 
 impl Sink for Strongest<'_> {
+    #[inline]
     fn feature(&mut self, bucket: usize, count: i32) {
-        for (sum, weight) in self.sums.iter_mut().zip(self.weights.as_chunks::<HEADS>().0[bucket]) {
+        for (sum, weight) in self.sums.iter_mut().zip(&self.weights.as_chunks::<HEADS>().0[bucket]) {
             // A sentence is too short to overflow, and this is the innermost loop.
             *sum = sum.wrapping_add(i32::from(weight.cast_signed()).wrapping_mul(count));
         }

@@ -8,6 +8,7 @@ use kernel::Role;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::api::{Api, Protocol};
 use crate::json::{self, Change, Object, Text};
@@ -195,13 +196,13 @@ impl<'a> Request<'a> {
         Ok(self.messages.len())
     }
 
-    /// A hash of the exact bytes of the first `count` messages.
+    /// A hash of the exact bytes of the first `count` messages. It tells histories apart, and releases nothing.
     pub fn history_hash(&self, count: usize) -> u64 {
         let offset = |raw: &str| raw.as_ptr().addr() - self.body.as_ptr().addr();
         match self.messages.get(..count).unwrap_or_default() {
             // One span hashes several times faster than its pieces.
             [Cow::Borrowed(first), .., Cow::Borrowed(last)] => {
-                digest([&self.body.as_bytes()[offset(first)..offset(last) + last.len()]])
+                xxh3_64(&self.body.as_bytes()[offset(first)..offset(last) + last.len()])
             }
             few => digest(few.iter().map(|raw| raw.as_bytes())),
         }

@@ -33,7 +33,7 @@ impl Sketch {
             if word.bytes().any(|byte| byte.is_ascii_digit()) {
                 numbers = mix(numbers, hash);
             }
-            for (least, multiplier) in least.iter_mut().zip(MULTIPLIERS) {
+            for (least, &multiplier) in least.iter_mut().zip(&MULTIPLIERS) {
                 *least = ((hash >> 16) as i16).wrapping_mul(multiplier).min(*least);
             }
             count += 1;

@@ -15,8 +15,8 @@ use crate::error::{CommitError, LedgerError, Result};
 use crate::store::Append;
 
 /// How long a group waits for each committer that was active a moment ago, and for all of them.
-const LINGER_EACH: Duration = Duration::from_micros(100);
-const LINGER_MOST: Duration = Duration::from_millis(2);
+const LINGER_EACH: Duration = Duration::from_micros(300);
+const LINGER_MOST: Duration = Duration::from_millis(8);
 /// The log is folded into the database once it has this many pages.
 const LOG_PAGES: i64 = 8192;
 

@@ -90,13 +90,14 @@ impl Gateway {
             Route::Generate => {
                 let (client, response) = Client::new(api, &self.settings);
                 // A task of its own, so that a client that hangs up cannot stop its request from being recorded.
-                tokio::spawn(async move { exchange::run(&self, api, &parts, &body, client).await });
+                tokio::spawn(async move { Box::pin(exchange::run(&self, api, &parts, &body, client)).await });
                 response
                     .await
                     .map_err(|_| Failure::new(500, "gateway_failed", "the gateway failed; no call was released"))
             }
-            Route::ReadHistory => relay::with_hidden(&self, api, &parts, body).await,
-            Route::Plain => relay::unchanged(&self, api, &parts, body).await,
+            // Boxed, or every request would carry room for these.
+            Route::ReadHistory => Box::pin(relay::with_hidden(&self, api, &parts, body)).await,
+            Route::Plain => Box::pin(relay::unchanged(&self, api, &parts, body)).await,
         }
     }
 

@@ -1,5 +1,6 @@
 //! One attempt: asking the model, and reading its reply while the client waits.
 
+use std::pin::{Pin, pin};
 use std::time::Duration;
 
 use axum::body::Body;
@@ -27,23 +28,24 @@ impl Exchange<'_> {
         self.attempts += 1;
         self.client.own.insert("x-seamgate-attempts", self.attempts.into());
         let body = request.edited(&self.edits).map_or_else(|| body.clone(), Bytes::from);
-        let response = gateway.upstreams.send(api, parts, body);
+        let response = pin!(gateway.upstreams.send(api, parts, body));
         self.unpaid = true;
         if request.streams() {
-            let response = self.wait(gateway.in_time(response)).await?;
+            let response = self.wait(pin!(gateway.in_time(response))).await?;
             self.client.relayed = upstream::end_to_end(response.headers());
             return Ok((self.read_stream(response.into_body()).await?, Bytes::new()));
         }
-        let response = self.wait(gateway.in_time(async { upstream::whole(response.await?).await })).await?;
+        let whole = pin!(async { upstream::whole(response.await?).await });
+        let response = self.wait(pin!(gateway.in_time(whole))).await?;
         let (head, body) = response.into_parts();
         self.client.relayed = head.headers;
         Ok((api.reply(&body).map_err(Failure::bad_reply)?, body))
     }
 
     async fn read_stream(&mut self, mut body: Body) -> Result<Reply, Failure> {
-        let mut received = 0;
+        let (gateway, mut received) = (self.arrival.gateway, 0);
         while !self.client.stream.as_ref().is_some_and(Stream::is_finished) {
-            let frame = self.wait(self.arrival.gateway.in_time(body.frame().map(Ok))).await?;
+            let frame = self.wait(pin!(gateway.in_time(body.frame().map(Ok)))).await?;
             let Some(frame) = frame.transpose().map_err(|_| Failure::bad_reply(wire::Error::Cut))? else { break };
             let bytes = frame.into_data().unwrap_or_default();
             received += bytes.len();
@@ -63,7 +65,11 @@ impl Exchange<'_> {
     }
 
     /// Waits for `work`, and drops it if the operator stops the conversation or the client hangs up.
-    pub(super) async fn wait<T>(&mut self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    /// It comes pinned, since each layer that took it by value would hold another copy.
+    pub(super) async fn wait<T>(
+        &mut self,
+        work: Pin<&mut impl Future<Output = Result<T, Failure>>>,
+    ) -> Result<T, Failure> {
         let stopped = &mut self.stopped;
         let unless_stopped = async {
             tokio::select! {

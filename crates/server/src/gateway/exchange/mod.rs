@@ -220,7 +220,8 @@ impl<'x> Exchange<'x> {
             }
             Ok::<_, Failure>(true)
         };
-        self.wait(async { tokio::time::timeout_at(deadline, answers).await.unwrap_or(Ok(false)) }).await
+        self.wait(Box::pin(async { tokio::time::timeout_at(deadline, answers).await.unwrap_or(Ok(false)) }).as_mut())
+            .await
     }
 
     /// Drops what the stream held back. Gives whether the client has already read some of the attempt's text.
