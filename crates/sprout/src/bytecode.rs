@@ -28,6 +28,7 @@ pub(crate) struct Code {
     pub(crate) sites: Vec<Arc<Site>>,
     /// Runs of operands, for instructions that take many.
     pub(crate) operands: Vec<Operand>,
+    pub(crate) fields: Vec<Field>,
     /// Calls go through this table, so a redefinition replaces one row and running frames finish their old code.
     pub(crate) functions: Vec<Function>,
     /// Each stretch of enacted instructions, in order, with the most that it may do.
@@ -84,6 +85,13 @@ impl Operand {
             _ => Location::Constant(index),
         }
     }
+}
+
+/// Where a new record's field comes from.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Field {
+    Word(u8, Scalar),
+    Value(Operand),
 }
 
 /// The item that a loop is at, or one field of it, read where it lies.
@@ -288,6 +296,11 @@ pub(crate) enum Op {
         record: Operand,
         field: u8,
     },
+    Record {
+        into: u8,
+        count: u8,
+        first: u32,
+    },
     Value(ValueOp),
     /// Leaves the loop for [`Run`](crate::Run).
     Act {
@@ -316,11 +329,6 @@ pub(crate) enum ValueOp {
         b: Operand,
     },
     List {
-        into: u8,
-        first: u32,
-        count: u32,
-    },
-    Record {
         into: u8,
         first: u32,
         count: u32,

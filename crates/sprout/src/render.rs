@@ -34,6 +34,7 @@ fn label(unmet: &Unmet) -> Option<String> {
     let derived = unmet.declared.as_ref().zip(unmet.derived.as_ref());
     compared
         .map(|(expected, actual)| format!("expected {expected}, found {actual}"))
+        .filter(|label| *label != unmet.message)
         .or_else(|| derived.map(|(declared, derived)| format!("declared {declared}, derived {derived}")))
 }
 

@@ -92,7 +92,7 @@ impl<'a> Checker<'a> {
     ) -> Vec<ir::Expr> {
         if arguments.len() != params.len() {
             let unmet = Unmet::new(Gate::Type, "arity", format!("`{name}` takes ({})", listed(params)));
-            self.report(span, unmet.mismatch(format!("{} arguments", params.len()), arguments.len()));
+            self.report(span, unmet.mismatch(params.len(), arguments.len()));
         }
         arguments.iter().zip(params).map(|(argument, param)| self.check(argument, &param.ty)).collect()
     }

@@ -78,7 +78,8 @@ impl<'a> Checker<'a> {
             ExprKind::Call(name, arguments) => self.call(name, arguments, hint, span),
             ExprKind::Effect(name, arguments) => self.effect(&name.text, arguments, hint, span),
             ExprKind::Close => {
-                self.refuse(span, Gate::Grammar, "stray-close", "`!` stands alone in a sequence: `( … ; ! )`")
+                let unmet = Unmet::new(Gate::Grammar, "stray-close", "`!` stands alone in a sequence: `( … ; ! )`");
+                self.report(span, unmet.help("to negate, write `not`"))
             }
             ExprKind::Defer(defer) => self.defer(defer, span),
             ExprKind::Quote(inside) => self.quote(*inside, span),

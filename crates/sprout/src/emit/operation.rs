@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Emitter, Label, Target, Used, register, temporary};
-use crate::bytecode::{Action, Callee, Op, Site, ValueOp};
+use crate::bytecode::{Action, Callee, Field, Op, Site, ValueOp};
 use crate::ir::{Expr, Node, Variable};
 use crate::syntax::ast::Arithmetic;
 use crate::{Type, Value};
@@ -78,14 +78,12 @@ impl Emitter<'_> {
                 let given = self.values(operands);
                 ValueOp::Decimal { operator: *operator, into, a: given[0], b: given[1] }
             }
-            Node::List | Node::Record => {
+            Node::Record => return self.record(operands, into),
+            Node::List => {
                 let given = self.values(operands);
                 let (first, count) = (self.code.operands.len() as u32, given.len() as u32);
                 self.code.operands.extend(given);
-                match expr.node {
-                    Node::List => ValueOp::List { into, first, count },
-                    _ => ValueOp::Record { into, first, count },
-                }
+                ValueOp::List { into, first, count }
             }
             Node::Field(field) => ValueOp::Field { into, record: self.value(&operands[0]), field: *field as u8 },
             Node::Index => {
@@ -95,6 +93,17 @@ impl Emitter<'_> {
             _ => return self.expr(&operands[0], Target::Value(into)),
         };
         self.push_value(op);
+    }
+
+    fn record(&mut self, given: &[Expr], into: u8) {
+        let is_settled = !given.iter().any(|expr| expr.assigns);
+        let field = |expr: &Expr| match expr.ty.scalar() {
+            Some(kind) => Field::Word(if is_settled { self.word(expr) } else { self.fresh_word(expr) }, kind),
+            None => Field::Value(if is_settled { self.value(expr) } else { self.fresh_value(expr) }),
+        };
+        let fields: Vec<Field> = given.iter().map(field).collect();
+        self.push(Op::Record { into, count: fields.len() as u8, first: self.code.fields.len() as u32 });
+        self.code.fields.extend(fields);
     }
 
     fn site(&mut self, callee: Callee, arguments: &[Expr], returns: &Type, into: u8) {

@@ -10,6 +10,8 @@ use crate::load::{MAX_SOURCE_BYTES, too_large};
 use crate::{Source, Unmet};
 
 const STEP: usize = 2;
+/// Lines are not aligned with a bracket further right than this.
+const FURTHEST_COLUMN: usize = 60;
 /// The items whose first parenthesis holds parameters.
 const HEADED: [&str; 9] = ["fn", "verb", "template", "tool", "failure", "value", "limit", "on-allow", "on-result"];
 
@@ -35,6 +37,8 @@ pub fn format(name: &str, text: &str) -> Result<String, Vec<Unmet>> {
 struct Level {
     /// The indentation of the line that opened it.
     indent: usize,
+    /// Where its first item stands, if that is on the same line.
+    column: Option<usize>,
     /// Whether a space stands inside each end.
     is_padded: bool,
     /// The indentation of each line with an `if` that may yet have an `else`.
@@ -130,7 +134,9 @@ impl<'p> Printer<'p> {
     fn pass(&mut self, at: usize) {
         let (kind, indent, word) = (self.kind(at), self.indent, self.word(at));
         if kind.opens() {
-            self.brackets.push(Level { indent, is_padded: self.is_padded(at), conditions: Vec::new() });
+            let is_padded = self.is_padded(at);
+            let column = self.column_after(at).map(|column| column + usize::from(is_padded));
+            self.brackets.push(Level { indent, column, is_padded, conditions: Vec::new() });
             self.is_before_params = false;
         } else if kind.closes() {
             self.brackets.pop();
@@ -143,6 +149,14 @@ impl<'p> Printer<'p> {
             ";" | "," => conditions.clear(),
             _ => {}
         }
+    }
+
+    /// For the token just printed, if code follows it on its line.
+    fn column_after(&self, at: usize) -> Option<usize> {
+        let next = self.tokens.get(at + 1).filter(|next| next.kind != Kind::Comment)?;
+        let is_on_its_line = !self.text[self.tokens[at].span.end as usize..next.span.start as usize].contains('\n');
+        let column = self.out.chars().rev().take(FURTHEST_COLUMN).take_while(|c| *c != '\n').count();
+        (is_on_its_line && column < FURTHEST_COLUMN).then_some(column)
     }
 
     /// Sequences and records are padded. A lone expression in parentheses is if its author padded it.
@@ -202,12 +216,20 @@ impl<'p> Printer<'p> {
             return 0;
         }
         let (level, last) = (self.level(), self.word(self.last));
-        let (base, condition) = (level.indent + STEP, level.conditions.last().copied());
+        let (base, condition) = (level.column.unwrap_or(level.indent + STEP), level.conditions.last().copied());
         match self.word(next) {
-            _ if self.kind(next).closes() => level.indent + if next == at { 0 } else { STEP },
+            _ if self.kind(next).closes() => {
+                if next == at {
+                    level.indent
+                } else {
+                    base
+                }
+            }
             "else" if matches!(self.word(next + 1), "refuse" | "hold") => base,
             "then" | "else" => condition.unwrap_or(0).max(base),
-            _ if matches!(last, "then" | "else") => self.indent + STEP,
+            _ if matches!(last, "then" | "else") => {
+                self.indent.max(if self.brackets.is_empty() { 0 } else { base }) + STEP
+            }
             _ if self.brackets.is_empty() || matches!(last, "(" | "[" | "{" | ";" | ",") => base,
             _ => base + STEP,
         }

@@ -13,6 +13,8 @@ impl<'a> Parser<'a> {
     /// Whether a keyword here starts a definition. Otherwise it is an ordinary name, as in `value: int = 1`.
     pub(super) fn at_definition(&self) -> bool {
         let named = match self.ahead(1) {
+            // What starts in column one is the next item, and so no name for this one.
+            _ if self.starts_line(1) => false,
             Kind::Name => !matches!(self.word(1), "and" | "or" | "not" | "in" | "then" | "else"),
             Kind::Text => true,
             _ => false,

@@ -118,6 +118,10 @@ impl<'a> Parser<'a> {
         self.tokens.get(self.at + offset).map_or(Kind::End, |token| token.kind)
     }
 
+    pub(super) fn starts_line(&self, offset: usize) -> bool {
+        self.tokens.get(self.at + offset).is_some_and(|token| token.in_column_one)
+    }
+
     /// The text of a name at or after the cursor, or nothing for another kind of token.
     #[inline]
     pub(super) fn word(&self, offset: usize) -> &'a str {
@@ -206,6 +210,7 @@ impl<'a> Parser<'a> {
     /// Help for the habits of other languages.
     fn advice(&self, found: &str) -> Option<&'static str> {
         Some(match found {
+            _ if self.peek() == Kind::End && self.at_definition() => return None,
             _ if self.peek() == Kind::End && self.at < self.tokens.len() => "indent a line that continues an item",
             "&" | "|" => "write `and`, `or` and `not`",
             "'" | "“" | "”" | "`" => "text stands between straight double quotes",

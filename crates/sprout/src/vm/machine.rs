@@ -144,6 +144,8 @@ impl Machine {
             macro_rules! jump_if {
                 ($condition:expr, $target:expr) => {
                     if $condition {
+                        // Forces a real branch. With a conditional move, the dispatch that follows is mispredicted.
+                        std::hint::cold_path();
                         next = $target as usize;
                     }
                 };
@@ -261,6 +263,10 @@ impl Machine {
                 Op::Unbox { to, value } => word!(to) = attempt!(registers.read(context, value).bits().or_ill_typed()),
                 Op::FieldWord { to, record, field } => {
                     word!(to) = attempt!(registers.field(context, record, field).and_then(Value::bits).or_ill_typed());
+                }
+                Op::Record { into, first, count } => {
+                    let fields = &code.fields[first as usize..][..count.into()];
+                    attempt!(registers.build_record(context, into, fields, frame));
                 }
                 Op::Value(ref op) => attempt!(registers.apply(context, op, host)),
                 Op::Act { into, site } => break Ok(Exit::Act { into, site }),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::host::access;
 use super::meter::{ENTRY_BYTES, NODE_BYTES, SLOT_BYTES};
-use crate::bytecode::{Callee, Code, Item, Location, Operand, REGISTERS, Site, ValueOp};
+use crate::bytecode::{Callee, Code, Field, Item, Location, Operand, REGISTERS, Site, ValueOp};
 use crate::fault::OrFault;
 use crate::syntax::ast::Comparison;
 use crate::{Budget, Fault, FaultKind, Host, Inputs, Value, decimal};
@@ -140,6 +140,23 @@ impl Registers {
     }
 
     #[inline(never)]
+    pub(super) fn build_record(
+        &mut self,
+        context: &Context<'_>,
+        into: u8,
+        fields: &[Field],
+        words: &[i64; REGISTERS],
+    ) -> Result<(), Fault> {
+        self.meter.allocate_slots(fields.len())?;
+        let record = Value::record(fields.iter().map(|field| match *field {
+            Field::Word(word, kind) => Value::from_bits(words[usize::from(word)], kind),
+            Field::Value(operand) => self.take(context, operand),
+        }));
+        self.set(into, record);
+        Ok(())
+    }
+
+    #[inline(never)]
     pub(super) fn gather(&mut self, context: &Context<'_>, item: Operand) -> Result<(), Fault> {
         self.meter.allocate_slots(1)?;
         let item = self.take(context, item);
@@ -215,12 +232,11 @@ impl Registers {
                 let (a, b) = (self.read(context, a).as_dec(), self.read(context, b).as_dec());
                 self.set(into, Value::Dec(decimal::apply(operator, a.or_ill_typed()?, b.or_ill_typed()?)?));
             }
-            ValueOp::List { into, first, count } | ValueOp::Record { into, first, count } => {
+            ValueOp::List { into, first, count } => {
                 self.meter.allocate_slots(count as usize)?;
                 let operands = context.code.operands[first as usize..][..count as usize].iter();
-                let parts = operands.map(|operand| self.take(context, *operand));
-                let whole = if matches!(op, ValueOp::List { .. }) { Value::list(parts) } else { Value::record(parts) };
-                self.set(into, whole);
+                let list = Value::list(operands.map(|operand| self.take(context, *operand)));
+                self.set(into, list);
             }
             ValueOp::Field { into, record, field } => {
                 self.set(into, self.field(context, record, field).or_ill_typed()?.clone());

@@ -205,6 +205,7 @@ fn keywords_are_contextual_and_column_one_ends_an_item() {
         &[
             ("value: int = 1\ntype: int = 2\nlimit: int = value + type\nlimit", "3"),
             ("x: int =\n1 +\n2\nx", "3"),
+            ("value: int = 1\nx: int = 1 +\nvalue\nx", "2"),
             ("if false then 1\nelse 2", "2"),
             ("x: int = 1\n-2", "-2"),
             ("x: int = 1\n  - 2\nx", "-1"),

@@ -36,6 +36,7 @@ fn spaces_and_indentation_are_set() {
             ),
             ("\u{feff}x:int=1\r\n\r\nx", "\u{feff}x: int = 1\r\n\r\nx\r\n"),
             ("machine m={a,b}\n go:a,b->b", "machine m = { a, b }\n  go: a, b -> b\n"),
+            ("if a then ( b ;\nf(c,\nd) )", "if a then ( b ;\n            f(c,\n              d) )\n"),
             ("", ""),
             ("fn f (", "grammar unexpected-token"),
         ],
