@@ -1,0 +1,4 @@
+local function fib(n: number): number
+  return if n < 2 then n else fib(n - 1) + fib(n - 2)
+end
+return fib(30)
