@@ -125,6 +125,9 @@ fn is_particles(text: &str, most: usize) -> bool {
                 .any(|particle| text.strip_prefix(particle).is_some_and(|rest| is_particles(rest, most - 1)))
 }
 
+/// A longer text is not tried again at each next byte, which could take quadratic time.
+const SHORT_BYTES: usize = 32;
+
 /// Text to look for.
 pub(super) struct Needle<'a> {
     finder: Finder<'a>,
@@ -146,6 +149,10 @@ impl<'a> Needle<'a> {
             if start >= starts.end {
                 return None;
             }
+            if self.is_plainly_a_part(text.as_bytes(), start) {
+                from = start + 1;
+                continue;
+            }
             let run = text[settled..start].trim_end_matches(|before| script(before).is_some() || is_joiner(before));
             settled += run.len();
             let mut around = words(text, settled).skip_while(|word| word.end <= start).peekable();
@@ -156,6 +163,16 @@ impl<'a> Needle<'a> {
             settled = first.filter(|word| word.start <= start).map_or(start, |word| word.end);
             from = settled.max(start + 1);
         }
+    }
+
+    /// A short text is met again and again inside longer ones, and its neighbours mostly show that without more reading.
+    fn is_plainly_a_part(&self, text: &[u8], start: usize) -> bool {
+        let (before, own, after) = (text[..start].last(), self.text.as_bytes(), text.get(start + self.text.len()));
+        let joined = |one: Option<&u8>, other: Option<&u8>| {
+            one.is_some_and(u8::is_ascii_alphanumeric) && other.is_some_and(u8::is_ascii_alphanumeric)
+        };
+        own.len() <= SHORT_BYTES
+            && (matches!(before, Some(b'-' | b'.' | b'/')) || joined(before, own.first()) || joined(own.last(), after))
     }
 
     fn is_whole(&self, text: &str, start: usize, around: impl Iterator<Item = Range<usize>>) -> bool {

@@ -8,6 +8,7 @@ mod durability;
 mod hidden;
 mod holds;
 mod local_model;
+mod origins;
 mod routes;
 mod scenarios;
 mod shared;
