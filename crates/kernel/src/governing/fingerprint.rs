@@ -1,51 +1,16 @@
 //! Reduces calls and results to numbers that are equal when nothing has changed.
 
+use super::failure::{has_bad_status, is_log, reads_as_error};
 use crate::input::Call;
 use std::collections::BTreeSet;
 
 /// A failure's cause is at one of its ends.
 const END_BYTES: usize = 2048;
-/// How much of a result is searched for signs that it is an error.
-const OPENING_BYTES: usize = 240;
-const ERROR_WORDS: [&str; 12] = [
-    "error",
-    "err",
-    "failed",
-    "failure",
-    "fatal",
-    "exception",
-    "traceback",
-    "cannot",
-    "unable",
-    "invalid",
-    "timeout",
-    "denied",
-];
-const ERROR_PHRASES: [&str; 12] = [
-    "not found",
-    "no such file",
-    "permission denied",
-    "timed out",
-    "connection refused",
-    "unavailable",
-    "rate limit",
-    "internal server error",
-    "could not",
-    "does not exist",
-    " failed",
-    " error:",
-];
-const ERROR_FIELDS: [&str; 7] = [
-    r#""error":""#,
-    r#""error":{"#,
-    r#""error":true"#,
-    r#""errors":[{"#,
-    r#""success":false"#,
-    r#""ok":false"#,
-    r#""status":"error""#,
-];
 /// A number beside one of these counts tries or time, so its change is no progress.
-const COUNTERS: [&str; 15] = [
+const COUNTERS: [&str; 18] = [
+    "elapsed",
+    "duration",
+    "latency",
     "attempt",
     "retry",
     "try",
@@ -62,6 +27,8 @@ const COUNTERS: [&str; 15] = [
     "attempts",
     "retries",
 ];
+/// A number beside one of these measures work, however long it is.
+const PROGRESS: [&str; 8] = ["done", "processed", "completed", "succeeded", "passed", "remaining", "left", "progress"];
 /// Words that arguments and errors often share by chance.
 const COMMON: [&str; 16] =
     ["a", "the", "to", "of", "in", "for", "is", "no", "not", "or", "and", "with", "file", "found", "error", "command"];
@@ -99,14 +66,16 @@ impl CallPrint {
 impl Print {
     pub(super) fn of(call: &Call, result: &str, flagged: bool) -> Self {
         let print = CallPrint::of(call);
-        if !flagged && !reads_as_error(result) {
+        let is_error = flagged || reads_as_error(result);
+        if !is_error && !has_bad_status(result) {
             return Self { call: print, outcome: mix(print.exact, text_hash(result)), gist: None };
         }
         let said = steady_words(result);
         // A bare exit status says nothing about its cause: four searches that find nothing are four different facts.
         let bare = said.iter().any(|word| word.starts_with("exit") || word.starts_with("Exit"))
             && said.iter().all(|word| is_among(word, &EXIT_WORDS) || is_number(word));
-        let seed = if bare { print.exact } else { print.tool };
+        // Nor does a status in what may be a record, or an error in a log, show that another call fails alike.
+        let seed = if bare || !is_error || is_log(result) { print.exact } else { print.tool };
         let echoes: BTreeSet<u32> =
             ends(&call.arguments, END_BYTES).into_iter().flat_map(words).map(word_hash).collect();
         let own = said.iter().filter(|word| !is_among(word, &COMMON)).map(|word| word_hash(word));
@@ -120,60 +89,41 @@ impl Print {
     }
 }
 
-/// Chat Completions has no error flag, so a failure often shows only in its text.
-fn reads_as_error(result: &str) -> bool {
-    let result = result.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let opening = &result[..result.floor_char_boundary(OPENING_BYTES)];
-    if opening.starts_with('{') {
-        let packed: String = opening.split_ascii_whitespace().collect();
-        // An error inside a list belongs to one of the things listed, and not to the call.
-        let is_listed = |at: usize| packed[..at].matches('[').count() > packed[..at].matches(']').count();
-        return ERROR_FIELDS
-            .iter()
-            .any(|field| packed.match_indices(field).any(|(at, _)| !is_listed(at) && is_filled(&packed[at..], field)));
-    }
-    let first = words(opening).next().unwrap_or_default();
-    let labelled = is_among(first, &ERROR_WORDS) || first.ends_with("Error") || first.ends_with("Exception");
-    // Only a short line is an error for holding such a phrase; a document may mention anything.
-    let is_notice = opening.len() == result.len() && !opening.trim_end().contains('\n') && !opening.starts_with('[');
-    labelled
-        || is_notice && {
-            let lower = opening.to_ascii_lowercase();
-            !lower.contains(" 0 failed") && ERROR_PHRASES.iter().any(|phrase| lower.contains(phrase))
-        }
-}
-
-/// `"error": ""` and `"error": {}` report that there was none.
-fn is_filled(text: &str, field: &str) -> bool {
-    !matches!(
-        (field.as_bytes().last(), text.as_bytes().get(field.len())),
-        (Some(b'"'), Some(b'"')) | (Some(b'{'), Some(b'}'))
-    )
-}
-
 /// The words of a failure, less those that differ on every try. A count stays, since "2 tests failed" after
 /// "3 tests failed" is progress.
 fn steady_words(text: &str) -> Vec<&str> {
-    let is_edge = |c: char| !c.is_alphanumeric();
+    let is_edge = |c: char| !c.is_alphanumeric() && c != '%';
     let tokens: Vec<&str> = ends(text, END_BYTES)
         .into_iter()
         .flat_map(|end| end.split(|c: char| is_edge(c) && !matches!(c, '.' | ':' | '-')))
         .map(|token| token.trim_matches(is_edge))
         .filter(|token| !token.is_empty())
         .collect();
-    let counts = |at: Option<usize>| at.and_then(|at| tokens.get(at)).is_some_and(|word| is_among(word, &COUNTERS));
+    let is_beside = |at: usize, list: &[&str]| {
+        [at.wrapping_sub(1), at + 1].iter().filter_map(|&near| tokens.get(near)).any(|word| is_among(word, list))
+    };
+    let number = |at: usize| tokens.get(at).and_then(|token| token.parse::<u32>().ok());
+    let is_part_of_whole = |at: usize| {
+        let whole = number(at + 1 + usize::from(tokens.get(at + 1) == Some(&"of")));
+        number(at).is_some_and(|part| Some(part) <= whole)
+    };
     let is_steady = |&(at, token): &(usize, &&str)| {
         let is_place = token.contains(':') && token.starts_with(char::is_alphabetic);
         let is_code = token.len() <= 6 && token.starts_with(|c: char| c.is_ascii_uppercase());
         // A long number is an id, unless it says how many of something there are.
-        let is_amount = token.len() <= 3 || tokens.get(at + 1).is_some_and(|next| is_plural(next));
-        let is_count = is_amount && is_number(token) && !counts(at.checked_sub(1)) && !counts(Some(at + 1));
-        is_place || is_code || is_count || !token.bytes().any(|byte| byte.is_ascii_digit())
+        let is_amount = || {
+            token.len() <= 3
+                || tokens.get(at + 1).is_some_and(|next| is_plural(next))
+                || is_beside(at, &PROGRESS)
+                || is_part_of_whole(at)
+        };
+        let is_count = is_number(token) && is_amount() && !is_beside(at, &COUNTERS);
+        is_place || is_code || is_count || token.ends_with('%') || !token.bytes().any(|byte| byte.is_ascii_digit())
     };
     tokens.iter().enumerate().filter(is_steady).flat_map(|(_, token)| words(token)).collect()
 }
 
-fn is_among(word: &str, list: &[&str]) -> bool {
+pub(super) fn is_among(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
@@ -181,7 +131,7 @@ fn is_plural(word: &str) -> bool {
     word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us")
 }
 
-fn is_number(word: &str) -> bool {
+pub(super) fn is_number(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
 }
 

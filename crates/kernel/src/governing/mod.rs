@@ -3,6 +3,7 @@
 
 mod cycles;
 mod dialogue;
+mod failure;
 mod fingerprint;
 mod governed;
 mod levels;

@@ -57,7 +57,9 @@ fn failing_cycles_of_each_period_stop_after_four_failures() {
 
 #[test]
 fn rewording_and_noise_do_not_hide_a_failure() {
-    let failures: [fn(usize) -> String; 10] = [
+    let failures: [fn(usize) -> String; 12] = [
+        |_| "Connection failed: 0x80004005".into(),
+        |nth| format!("{{'success': False, 'trace': {}}}", 81_234 + nth),
         |_| "Error: the index is offline".into(),
         |nth| format!("Error: nothing matches '{}'", WORDS[nth]),
         |nth| format!(r#"{{"error": "timed out", "request_id": "req_8f{nth}a91c"}}"#),
@@ -108,6 +110,41 @@ fn progress_is_never_stopped() {
     ];
     for next in honest {
         assert_eq!(runs(60, next), None, "{:?}", next(0));
+    }
+}
+
+#[test]
+fn a_poll_that_mentions_failures_goes_on_while_its_work_does() {
+    let reports: [fn(usize) -> String; 7] = [
+        |done| format!("running: {done} done, 3 failed"),
+        |done| format!("Import at 10.{done}%, 2 rows failed"),
+        |done| format!("{done}/9000 (1 failed)"),
+        |done| format!("At row {done} of 9000, 1 failed"),
+        |done| format!("state=running copied={done} failed=0"),
+        |done| format!("Succeeded: {done}, Failed: 2"),
+        |done| format!("Job 7\n{done} rows so far\n2 failed in this batch"),
+    ];
+    for report in reports {
+        assert_eq!(runs(25, |nth| ("job", "7".into(), report(1200 + nth))), None, "{}", report(1200));
+    }
+}
+
+#[test]
+fn a_bad_status_or_a_log_of_errors_is_a_loop_only_for_the_same_call() {
+    let results: [fn(usize) -> String; 6] = [
+        |nth| (10..30).map(|second| format!("ERROR 12:{nth:02}:{second} connection refused\n")).collect(),
+        |nth| format!("== test session starts ==\r\nFAILED a.py::sum\r\n== 1 failed, 3 passed in 0.{nth}s ==\r\n"),
+        |nth| format!("Exit code: 1\nWall time: 0.{nth} seconds\nOutput:\n"),
+        |nth| format!(r#"{{"exit_code": 2, "output": "", "duration": {nth}}}"#),
+        |nth| format!(r#"{{"status": 500, "message": "Try later", "time": {}}}"#, 1_700_000_000 + nth),
+        |_| r#"{"error": 404}"#.into(),
+    ];
+    for result in results {
+        assert_eq!(runs(25, |nth| ("run", "same".into(), result(nth))), Some(4), "{}", result(0));
+        assert_eq!(runs(25, |nth| ("run", format!("page {nth}"), result(nth))), None, "{}", result(0));
+    }
+    for fine in ["Exit code: 0\nOutput:", r#"{"status": 200}"#, r#"{"status": 4}"#, "Ran\n3 passed; 0 failed; in 1s"] {
+        assert_eq!(runs(25, |_| ("run", "same".into(), fine.into())), Some(12), "{fine}");
     }
 }
 
