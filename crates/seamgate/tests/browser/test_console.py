@@ -92,6 +92,27 @@ def test_the_reliability_report_follows_its_page(shop: Shop, page: Page) -> None
     expect(page.get_by_text("the share of 2 calls not refused")).to_be_visible()
 
 
+def test_the_ledger_is_verified_and_an_edit_of_the_rules_is_backtested(shop: Shop, page: Page) -> None:
+    shop.hold("A1")
+    page.goto("/console/evidence/integrity")
+    page.get_by_role("button", name="Verify and replay").click()
+    expect(page.get_by_role("main")).to_contain_text("Replay finds no difference. 2 decisions")
+    page.get_by_role("link", name="Backtest").click()
+    rules = page.locator("textarea")
+    rules.fill(rules.input_value().replace("upto 500", "upto 50000"))
+    page.get_by_role("button", name="Run the backtest").click()
+    expect(page.get_by_role("main")).to_contain_text(re.compile(r"No longer held\s*1"))
+    assert shop.refund("A1")["verdict"] == "hold"
+
+
+def test_the_governors_plot_quotes_the_turn_behind_each_point(shop: Shop, page: Page) -> None:
+    for text in ["Hello", "You useless idiot."]:
+        shop.post("observe", conversation="c", role="user", text=text)
+    page.goto("/console/timeline?conversation=agent/c")
+    page.locator(".points > div").last.hover()
+    expect(page.get_by_text("INHIBIT after “You useless idiot.”")).to_be_visible()
+
+
 def test_a_search_goes_on_until_it_finds_something(shop: Shop, page: Page) -> None:
     shop.post("observe", conversation="old", role="user", text="Where is my parcel?")
     # More than one page of a search reads.

@@ -5,6 +5,8 @@ use crate::ui::{self, Html, Icon, Plot, Series, Tone, html};
 use kernel::{Directive, Emotion, Finished, Governing, Halt, Levels, Message, Posture, Role, Steered, Temperature};
 use runtime::operator::{Moment, Timeline};
 
+const QUOTED_CHARS: usize = 40;
+
 /// The three states after each message of the user's and each result, among the events on the page.
 pub(in crate::console) fn plot(timeline: &Timeline) -> Html {
     let readings: Vec<_> = timeline.events.iter().filter_map(|moment| Some((moment.event, reading(moment)?))).collect();
@@ -20,9 +22,7 @@ pub(in crate::console) fn plot(timeline: &Timeline) -> Html {
         label: "Arousal, perseveration and equilibrium along the conversation",
         points: readings
             .iter()
-            .map(|(event, (what, levels))| {
-                ((*event).into(), format!("{what}, event {event}: {}", levels.posture).into())
-            })
+            .map(|(event, (what, levels))| ((*event).into(), format!("{} after {what}", levels.posture).into()))
             .collect(),
         series: vec![
             series("Arousal", Tone::Bad, |levels| levels.arousal),
@@ -30,15 +30,21 @@ pub(in crate::console) fn plot(timeline: &Timeline) -> Html {
             series("Equilibrium", Tone::Good, |levels| levels.equilibrium),
         ],
     };
-    ui::card("Governor", plot.legend(), plot.lines())
+    ui::card("Governor, by event", plot.legend(), plot.lines())
 }
 
-fn reading(moment: &Moment) -> Option<(&'static str, Levels)> {
+fn reading(moment: &Moment) -> Option<(String, Levels)> {
     let (what, levels) = match moment.recorded.read::<Message>().ok()? {
-        Some(message) if message.role == Role::User && !message.reminder => ("User", message.levels),
-        _ => ("Result", moment.recorded.read::<Finished>().ok()??.levels),
+        Some(message) if message.role == Role::User && !message.reminder => (quoted(&message.text), message.levels),
+        _ => ("a result".to_owned(), moment.recorded.read::<Finished>().ok()??.levels),
     };
     Some((what, levels.unwrap_or(Levels::AT_REST)))
+}
+
+/// Enough of a message to find it on the timeline.
+fn quoted(text: &str) -> String {
+    let cut = if text.chars().nth(QUOTED_CHARS).is_some() { "…" } else { "" };
+    format!("“{text:.QUOTED_CHARS$}{cut}”")
 }
 
 /// A tag for a message that is not neutral.

@@ -4,7 +4,7 @@ use super::{aside, explain, page};
 use crate::console::visit::{Page, Visit};
 use crate::ui::{self, Html, Table, Tone, html};
 use axum::Form;
-use kernel::{Deployed, Rules};
+use kernel::{Deployed, Mode, Rules};
 use runtime::evidence::{Backtest, Changed, RuleChanges, Selection, backtest};
 use serde::Deserialize;
 use sprout::{Program, Source};
@@ -74,11 +74,8 @@ fn findings(report: &Backtest) -> Html {
             format!("of {}; {} hypothetical", report.decisions, report.hypothetical),
         ),
         ui::stat("Refused, now allowed", report.loosened, ""),
-        ui::stat(
-            "Approvals added",
-            report.added_approvals,
-            format!("{} no longer asked for", report.removed_approvals),
-        ),
+        ui::stat("No longer held", report.removed_approvals, ""),
+        ui::stat("Newly held", report.added_approvals, ""),
     ];
     let erased = (report.unverifiable > 0).then(|| {
         html!(r#"<p class="faint">Decisions of erased conversations, not judged: {}</p>"#, report.unverifiable)
@@ -94,7 +91,7 @@ fn findings(report: &Backtest) -> Html {
 fn rule((name, rule): (&String, &RuleChanges)) -> Html {
     let row = |change: &Changed| {
         let call = ui::link(&explain::url(&change.id), html!("<code>{}</code>", &change.tool));
-        let [before, after] = [change.before, change.after].map(|ruling| ui::badge(Tone::of(ruling), ruling.as_str()));
+        let [before, after] = [change.before, change.after].map(|ruling| ui::verdict(ruling, Mode::Enforce));
         let hypothetical = change.hypothetical.then(|| ui::badge(Tone::Plain, "Hypothetical"));
         [html!("{}<small>{}</small>", call, ui::gist(&change.arguments)), before, after, hypothetical.into()]
     };

@@ -23,7 +23,10 @@ pub(super) async fn check(visit: Visit) -> Page {
 
 async fn render(visit: &Visit, findings: Html) -> Page {
     let status = runtime::evidence::status(visit.app.runtime.ledger()).await?;
-    let bytes = |bytes: u64| format!("{} MB", ui::number((bytes / 1_000_000).cast_signed()));
+    let bytes = |bytes: u64| match bytes as f64 / 1e6 {
+        megabytes if megabytes < 1000.0 => format!("{megabytes:.1} MB"),
+        megabytes => format!("{:.1} GB", megabytes / 1000.0),
+    };
     let signed = status
         .signed_at
         .map_or("Nothing is signed yet".into(), |at| html!("Last signed {}", ui::time(at, TimeStyle::Relative)));
@@ -51,8 +54,12 @@ async fn render(visit: &Visit, findings: Html) -> Page {
 
 fn verification(report: &ledger::Report) -> Html {
     if report.is_intact() {
-        let markup =
-            html!("{} events in {} streams, under {} checkpoints.", report.events, report.streams, report.checkpoints);
+        let markup = html!(
+            "{} in {}, under {}.",
+            ui::count(report.events.cast_signed(), "event"),
+            ui::count(report.streams.cast_signed(), "stream"),
+            ui::count(report.checkpoints.cast_signed(), "checkpoint")
+        );
         return html!(r#"<div class="notice good"><b>The ledger verifies.</b> {}</div>"#, markup);
     }
     let problems: Html = report.problems.iter().map(|problem| html!("<li>{}</li>", problem.to_string())).collect();
@@ -65,10 +72,10 @@ fn verification(report: &ledger::Report) -> Html {
 
 fn replayal(replay: &Replay) -> Html {
     let summary = html!(
-        "{} decisions, of which {} unverifiable, and {} rows.",
-        replay.decisions,
-        replay.unverifiable,
-        replay.rows
+        "{}, of which {} unverifiable, and {}.",
+        ui::count(replay.decisions.cast_signed(), "decision"),
+        ui::number(replay.unverifiable.cast_signed()),
+        ui::count(replay.rows.cast_signed(), "row")
     );
     if replay.difference_count == 0 {
         return html!(r#"<div class="notice good"><b>Replay finds no difference.</b> {}</div>"#, summary);
