@@ -109,6 +109,8 @@ proptest! {
         steps in prop::collection::vec((0..25_i64, 1..13_i64, prop::option::weighted(0.3, 1..90_usize)), 100..300)
     ) {
         let mut world = capped("1s");
+        // So many failures of one call would rightly be stopped as a loop.
+        world.step(|step| step.set_governed(false));
         let mut charges: Vec<(Millis, i64)> = Vec::new();
         for (wait, cost, fail_back) in steps {
             world.now += wait;
