@@ -45,12 +45,13 @@ impl fmt::Display for Condition {
             Self::Approved(tickets) => return write!(f, "approval of {}", tickets.join(", ")),
             Self::Signalled(deferred) => deferred,
         };
-        match (context, signalled) {
-            (Some(context), None) => write!(f, "the signal {context:?}, and ")?,
-            (Some(context), Some(at)) => write!(f, "{context:?} (at {}), and ", sprout::Value::Time(*at))?,
-            (None, _) => {}
-        }
-        write!(f, "a strength of {}; it has {}", threshold.normalize(), strength.normalize())
+        let signal = context.as_ref().map(|context| match signalled {
+            None => format!("the signal {context:?}"),
+            Some(at) => format!("{context:?}, signalled at {}", sprout::Value::Time(at / 1000 * 1000)),
+        });
+        let more = (strength < threshold)
+            .then(|| format!("a strength of {} (it has {})", threshold.normalize(), strength.normalize()));
+        f.write_str(&signal.into_iter().chain(more).collect::<Vec<_>>().join(", and "))
     }
 }
 

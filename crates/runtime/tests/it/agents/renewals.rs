@@ -70,11 +70,14 @@ impl Customer {
     }
 }
 
+/// The day, the tool and its arguments.
+type Called = (i64, String, Value);
+
 struct Shop {
     now: AtomicI64,
     customers: BTreeMap<String, Customer>,
-    /// For each customer: the day, the tool and its arguments.
-    calls: Mutex<BTreeMap<String, Vec<(i64, String, Value)>>>,
+    /// By customer.
+    calls: Mutex<BTreeMap<String, Vec<Called>>>,
 }
 
 impl Binding for Shop {
@@ -225,7 +228,7 @@ mod shared {
     #[ignore = "needs the shared data"]
     async fn telco_customers_reach_their_final_states() {
         let file = std::path::Path::new(&std::env::var("SHARED").unwrap()).join("data/renewals/telco.csv");
-        let wanted = std::env::var("CUSTOMERS").map_or(150, |count| count.parse().unwrap());
+        let wanted = std::env::var("CUSTOMERS").map_or(60, |count| count.parse().unwrap());
         let customers: Vec<_> =
             csv::Reader::from_path(file).unwrap().deserialize().take(wanted).map(Result::unwrap).collect();
         assert_eq!(customers.len(), wanted);

@@ -113,7 +113,7 @@ impl World {
     pub(super) fn run<T>(&self, main: impl Future<Output = T>, beside: Vec<LocalBoxFuture<'_, ()>>) -> T {
         let outcome = RefCell::new(None);
         let main = async { *outcome.borrow_mut() = Some(main.await) }.boxed_local();
-        let mut processes: Vec<_> = beside.into_iter().map(|it| async { it.await }.boxed_local()).collect();
+        let mut processes: Vec<LocalBoxFuture<'_, ()>> = beside;
         processes.push(main);
         let mut processes: Vec<_> = processes.into_iter().map(|process| (process, Woken::new())).collect();
         loop {

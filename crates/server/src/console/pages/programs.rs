@@ -212,9 +212,13 @@ fn pending(batches: &[Arc<Pending>], signaller: Option<&String>) -> Html {
                 signaller.zip(unsignalled).map(form).into()
             }
         };
-        [effects.collect(), pending.until.to_string().into(), ui::time(pending.since, TimeStyle::Relative), act]
+        [
+            html!("{}<p>Waits for {}.</p>", effects.collect::<Html>(), pending.until.to_string()),
+            ui::time(pending.since, TimeStyle::Relative),
+            act,
+        ]
     };
-    let table = Table::new([("Effects", "wide"), ("Waits for", "wraps"), ("Since", "minor faint"), ("", "number")]);
+    let table = Table::new([("Effects", "wide"), ("Since", "minor faint"), ("", "number")]);
     optional("Pending batches", "Each is judged again when it fires", table.rows(batches.iter().map(row)))
 }
 
