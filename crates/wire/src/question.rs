@@ -64,12 +64,3 @@ impl Answer {
         Said::Model { text: self.text.clone(), calls: self.calls.clone() }
     }
 }
-
-/// The inside of the first Markdown fence, or else the whole text. Models fence code and JSON even when told not to.
-pub fn unfenced(text: &str) -> &str {
-    let text = text.trim();
-    let opened = text.strip_prefix("```").or_else(|| Some(text.split_once("\n```")?.1));
-    let inside = opened.and_then(|rest| Some(rest.split_once('\n')?.1));
-    inside
-        .map_or(text, |inside| inside.split_once("\n```").map_or(inside.trim_end_matches('`'), |split| split.0).trim())
-}

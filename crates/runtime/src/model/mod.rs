@@ -4,7 +4,8 @@ mod client;
 mod request;
 
 pub use client::{Client, Endpoint};
-pub use wire::question::{Answer, Question, Said, ToolOffer, unfenced};
+pub use sprout::unfenced;
+pub use wire::question::{Answer, Question, Said, ToolOffer};
 
 use futures_util::future::{BoxFuture, ready};
 
