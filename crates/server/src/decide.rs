@@ -30,6 +30,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
 type Body = Result<Bytes, BytesRejection>;
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct Decide<'b> {
     conversation: String,
     id: String,
@@ -55,7 +56,9 @@ async fn decide(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Jso
     Ok(Json(app.runtime.dialogue(&request.conversation)?.decide_offered(call, schema).await?))
 }
 
+// A misspelt `failed` must not pass for a success.
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct Report {
     conversation: String,
     id: String,
@@ -88,6 +91,7 @@ async fn result(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Jso
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct Said {
     conversation: String,
     /// `operator`, `user` or `model`.
@@ -105,7 +109,7 @@ async fn observe(_: Agent, State(app): State<Arc<App>>, body: Body) -> Result<Js
 }
 
 pub(crate) fn parse<'b, T: Deserialize<'b>>(body: &'b [u8]) -> Result<T, Failure> {
-    serde_json::from_slice(body)
+    serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
         .map_err(|cause| Failure::bad_request(format!("the body is not the JSON expected: {cause}")))
 }
 

@@ -55,6 +55,15 @@ async fn two_servers_on_one_ledger_never_overshoot_a_limit() {
 }
 
 #[tokio::test]
+async fn a_misspelt_failure_is_not_taken_for_a_success() {
+    let server = refunds().serve(&[]);
+    server.decide("c", "1", "get_order", json!({"order_id": "A"})).await;
+    let report = |flag: &str| format!("\u{feff}{}", json!({"conversation": "c", "id": "1", flag: true}));
+    assert_eq!(server.post("/v1/result", AGENT_KEY, report("is_error")).await.0, 400);
+    assert_eq!(server.post("/v1/result", AGENT_KEY, report("failed")).await, (200, json!({"counted": true})));
+}
+
+#[tokio::test]
 async fn bad_requests_get_a_clear_error() {
     let server = refunds().serve(&[]);
     let call = json!({"conversation": "c", "id": "1", "tool": "get_order", "arguments": {}}).to_string();
@@ -63,6 +72,7 @@ async fn bad_requests_get_a_clear_error() {
         (AGENT_KEY, call[..20].to_owned(), 400, "EOF"),
         (AGENT_KEY, call.replace("\"c\"", "\"\""), 400, "`conversation`"),
         (AGENT_KEY, call.replace("\"tool\"", "\"tool\":\"refund\",\"tool\""), 400, "duplicate field `tool`"),
+        (AGENT_KEY, call.replace("\"tool\"", "\"shema\":{},\"tool\""), 400, "unknown field `shema`"),
         (AGENT_KEY, " ".repeat((16 << 20) + 1), 413, "length limit"),
     ] {
         let (got, answer) = server.post("/v1/decide", token, body).await;
