@@ -25,7 +25,7 @@ class Guard:
     """
 
     def __init__(self, rules: Rules | Path, ledger: Path | None = None) -> None:
-        location = os.fspath(ledger or os.environ.get("SEAMGATE_LEDGER") or ".seamgate/ledger.db")
+        location = os.fspath(ledger or _native.default_ledger())
         self._native = _native.Guard(_checked(rules), None if location == ":memory:" else location)
 
     def conversation(self, name: str) -> Conversation:

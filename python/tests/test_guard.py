@@ -168,3 +168,13 @@ def test_the_manuals_examples_run(example, tmp_path):
     ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert "Look up order A1 before refunding it." in ran.stdout
+
+
+def test_the_commands_stop_binds_a_guard_when_settings_move_the_ledger(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SEAMGATE_LEDGER", raising=False)
+    Path("seamgate.toml").write_text("ledger = 'data/shop.db'")
+    with seamgate.Guard(example / "rules.sprout") as guard:
+        assert command("stop").returncode == 0
+        assert guard.conversation("c").decide("get_order", {"order_id": "A1"}).verdict == "refuse"
+    assert not Path(".seamgate").exists()

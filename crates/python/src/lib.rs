@@ -24,12 +24,18 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| seamgate::run_command(arguments))
 }
 
+#[pyfunction]
+fn default_ledger() -> PyResult<String> {
+    seamgate::default_ledger().map_err(|cause| failed(format!("{cause:#}")))
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
         Error,
         conversation::Conversation,
+        default_ledger,
         executor::forked,
         guard::{Guard, Rules},
         run_command,

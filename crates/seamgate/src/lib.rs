@@ -17,7 +17,7 @@ mod scenario;
 mod terminal;
 
 #[cfg(feature = "cli")]
-pub use commands::run_command;
+pub use commands::{default_ledger, run_command};
 pub use error::Error;
 pub use guard::{Guard, Rules};
 pub use kernel::{Call, Outcome, Role, Ruling, Target, Turn, Verdict};

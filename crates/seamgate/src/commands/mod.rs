@@ -220,6 +220,14 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     ran.unwrap_or_else(|error| report(&error)) as u8
 }
 
+/// The ledger that a command without `--ledger` would use here, by the environment and `seamgate.toml`.
+pub fn default_ledger() -> anyhow::Result<String> {
+    let arguments = ["seamgate", "status"].map(OsString::from);
+    let matches = config::configure(Cli::command(), &arguments)?.0.try_get_matches_from(&arguments)?;
+    let status = matches.subcommand_matches("status").unwrap_or(&matches);
+    Ok(common::LedgerArg::from_arg_matches(status)?.location)
+}
+
 /// An error has been shown already, or the help that was asked for.
 fn parse(arguments: &[OsString]) -> Result<Cli, Status> {
     let (command, settings) = config::configure(Cli::command(), arguments).map_err(|error| report(&error))?;
