@@ -53,13 +53,14 @@ impl Shape {
         })
     }
 
-    /// Whatever needs more than `type`, `items` and `properties` to describe is `json`.
+    /// Whatever needs more than `type`, `items`, `properties` and a reference to a scalar to describe is `json`.
     pub(super) fn of_schema(schema: &Value) -> Self {
-        Self::of_nested_schema(schema, 0)
+        Self::of_nested_schema(schema, schema, 0)
     }
 
-    fn of_nested_schema(schema: &Value, depth: usize) -> Self {
-        let inner = |schema| Self::of_nested_schema(schema, depth + 1);
+    fn of_nested_schema(schema: &Value, root: &Value, depth: usize) -> Self {
+        let schema = referred(schema, root);
+        let inner = |schema| Self::of_nested_schema(schema, root, depth + 1);
         let named = |name: &Value| match name.as_str() {
             Some("null") => Self { kind: Kind::Unseen, optional: true },
             Some("boolean") => Kind::Bool.into(),
@@ -107,6 +108,14 @@ impl Shape {
         };
         Self { kind, optional: self.optional || other.optional }
     }
+}
+
+/// What a `$ref` points to, which is how Pydantic writes an enum. Only a scalar is followed, since it cannot recur.
+pub(super) fn referred<'s>(schema: &'s Value, root: &'s Value) -> &'s Value {
+    let target = schema["$ref"].as_str().and_then(|place| root.pointer(place.strip_prefix('#')?));
+    let is_scalar =
+        |target: &&Value| matches!(target["type"].as_str(), Some("string" | "integer" | "number" | "boolean"));
+    target.filter(is_scalar).unwrap_or(schema)
 }
 
 fn joined(shapes: impl Iterator<Item = Shape>) -> Box<Shape> {

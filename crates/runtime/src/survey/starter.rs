@@ -1,8 +1,9 @@
 //! A first rule file: the declarations, and rules that any agent can start from.
 
 use super::declare::{is_plain, label, listed, quoted, type_of};
-use super::shape::{Kind, Shape};
+use super::shape::{Kind, Shape, referred};
 use super::{FAILURE, Survey, Surveyed};
+use serde_json::Value;
 use sprout::Polarity;
 
 const HEADING: &str = "\
@@ -43,10 +44,20 @@ impl Survey {
     }
 }
 
+/// The strings that a schema admits, if it lists them all.
+fn choices<'s>(schema: &'s Value, root: &'s Value) -> Option<Vec<&'s str>> {
+    let schema = referred(schema, root);
+    if let Some(listed) = schema["enum"].as_array() {
+        return Some(listed.iter().filter_map(Value::as_str).collect());
+    }
+    let branches = schema["anyOf"].as_array()?.iter().filter(|branch| branch["type"] != "null");
+    Some(branches.map(|branch| choices(branch, root)).collect::<Option<Vec<_>>>()?.concat())
+}
+
 /// A schema's `enum` as a value, so that it also binds at doors that are sent no schema.
 fn known_values(name: &str, tool: &Surveyed, argument: &str, shape: &Shape, taken: &mut Vec<String>) -> Option<String> {
-    let choices = tool.schema.as_ref()?["properties"][argument]["enum"].as_array()?;
-    let choices: Vec<&str> = choices.iter().filter_map(|choice| choice.as_str()).collect();
+    let root = tool.schema.as_ref()?;
+    let choices = choices(&root["properties"][argument], root)?;
     let first = choices.first().filter(|_| shape.kind == Kind::Str && is_plain(argument))?;
     let stem = format!("known-{argument}");
     let earlier = taken.iter().filter(|rule| **rule == stem).count();
