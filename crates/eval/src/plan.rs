@@ -5,7 +5,6 @@ use anyhow::{Context, Result, ensure};
 use runtime::model::{Client, Endpoint, Model};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wire::Api;
@@ -125,6 +124,6 @@ fn distinct<'n>(kind: &str, names: impl Iterator<Item = &'n String>) -> Result<(
 }
 
 fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = runtime::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
     toml::from_str(&text).with_context(|| path.display().to_string())
 }

@@ -18,6 +18,7 @@ mod runtime;
 mod schemas;
 mod stored;
 mod survey;
+mod text_file;
 mod transact;
 mod watch;
 
@@ -30,4 +31,5 @@ pub use runtime::{Clock, Runtime, system_time};
 pub use schemas::Schemas;
 pub use stored::recorded;
 pub use survey::{Survey, Unnamed, declaration};
+pub use text_file::read_text;
 pub use transact::Draft;

@@ -1,9 +1,10 @@
 //! Reads a Sprout file, and the files that it uses, from disk.
 
+use crate::read_text;
 use path_clean::PathClean;
 use sprout::{Program, Source, Unmet};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -30,14 +31,14 @@ impl fmt::Display for Refused {
 
 /// Sources are named from the file's own folder, so that a program's hash and verdicts do not depend on where it lies.
 pub fn load_program(path: &Path) -> Result<Program, LoadError> {
-    let text = fs::read_to_string(path).map_err(|cause| LoadError::Unreadable { path: path.to_owned(), cause })?;
+    let text = read_text(path).map_err(|cause| LoadError::Unreadable { path: path.to_owned(), cause })?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let folder = path.parent().unwrap_or(Path::new(""));
     let (mut used, mut wanted) = (Vec::new(), Vec::new());
     let compiled = sprout::compile(&name, &text, &mut |importer, import| {
         let name = Path::new(importer).with_file_name(import).clean().to_string_lossy().into_owned();
         wanted.push(folder.join(&name));
-        let text = fs::read_to_string(folder.join(&name)).map_err(|cause| cause.to_string())?;
+        let text = read_text(&folder.join(&name)).map_err(|cause| cause.to_string())?;
         let source = Source { name, text };
         used.push(source.clone());
         Ok(source)

@@ -29,17 +29,17 @@ struct Scenario {
 #[serde(deny_unknown_fields)]
 struct Step {
     conversation: Option<String>,
-    at: Option<jiff::Timestamp>,
+    at: Option<toml::Value>,
     wait: Option<String>,
     approve: Option<bool>,
     operator: Option<String>,
     user: Option<String>,
     reply: Option<String>,
     call: Option<String>,
-    with: Option<serde_json::Value>,
+    with: Option<toml::Value>,
     expect: Option<Ruling>,
     rules: Option<BTreeSet<String>>,
-    result: Option<serde_json::Value>,
+    result: Option<toml::Value>,
     #[serde(default)]
     failed: bool,
 }
@@ -130,7 +130,10 @@ impl<'p> Play<'p> {
         if let Some(name) = &step.conversation {
             self.conversation = Conversation::new("test", name);
         }
-        self.now = step.at.map_or(self.now, |at| at.as_millisecond());
+        if let Some(at) = &step.at {
+            let at: jiff::Timestamp = as_text(at).parse().context("`at` takes a time such as 2027-03-01T09:00:00Z")?;
+            self.now = at.as_millisecond();
+        }
         if let Some(span) = &step.wait {
             let waited = sprout::Value::decode(&sprout::Type::Span, &serde_json::to_string(span)?);
             let Ok(sprout::Value::Span(millis)) = waited else {
@@ -173,8 +176,21 @@ impl<'p> Play<'p> {
 }
 
 /// A string is taken as it stands, so that a scenario can give raw text, or numbers that TOML would round.
-fn as_text(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+fn as_text(value: &toml::Value) -> String {
+    match as_json(value) {
+        serde_json::Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+/// TOML's own dates and times become the strings that JSON would hold.
+fn as_json(value: &toml::Value) -> serde_json::Value {
+    match value {
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.iter().map(as_json).collect(),
+        toml::Value::Table(fields) => fields.iter().map(|(name, field)| (name.clone(), as_json(field))).collect(),
+        scalar => serde_json::json!(scalar),
+    }
 }
 
 fn described(ruling: Ruling, rules: &BTreeSet<String>) -> String {

@@ -2,7 +2,6 @@
 
 use runtime::{LoadError, Runtime, deployment_name, load_program};
 use sprout::Source;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::time::sleep;
@@ -64,5 +63,5 @@ fn texts(file: &Path, sources: &[Source]) -> Texts {
 
 /// The text as a program would hold it, whatever its line ends.
 fn read(path: &Path) -> Option<String> {
-    fs::read_to_string(path).ok().map(|text| Source::cleaned("", &text).text)
+    runtime::read_text(path).ok()
 }

@@ -1,6 +1,7 @@
 //! Model APIs, hook dialects and transcripts, to and from kernel inputs.
 
 mod api;
+mod encoding;
 mod error;
 pub mod hooks;
 mod json;
@@ -13,6 +14,7 @@ mod stream;
 mod transcript;
 
 pub use api::Api;
+pub use encoding::as_utf8;
 pub use error::{Error, Problem};
 pub use message::{Message, ToolResult, digest, fingerprint_call};
 pub use reply::{Proposal, Reply, Stamp, Usage};

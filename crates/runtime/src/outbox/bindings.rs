@@ -7,10 +7,10 @@ use crate::http;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fs};
 
 const EVERY_OTHER: &str = "*";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -68,7 +68,7 @@ impl Bindings {
     /// Reads a TOML file with a table for each tool. Commands run in the file's folder.
     pub fn load(path: &Path) -> Result<Self, BindingsError> {
         let error = |cause: String| BindingsError { path: path.to_owned(), cause };
-        let text = fs::read_to_string(path).map_err(|cause| error(cause.to_string()))?;
+        let text = crate::read_text(path).map_err(|cause| error(cause.to_string()))?;
         let entries: BTreeMap<String, Entry> = toml::from_str(&text).map_err(|cause| error(cause.to_string()))?;
         let mut folder = std::path::absolute(path).map_err(|cause| error(cause.to_string()))?;
         folder.pop();

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Arg, Command};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use toml::Value;
 
@@ -15,8 +14,9 @@ const USUAL_FILE: &str = "seamgate.toml";
 const SERVERS: [&str; 2] = ["serve", "agent"];
 /// Other commands take only this key, so that they act on the server's ledger.
 const LEDGER: &str = "ledger";
-/// It runs in the folder of the agent that it guards, which must not be able to write its settings.
-const UNCONFIGURED: &str = "hook";
+/// `hook` runs in the folder of the agent that it guards, which must not be able to write its settings.
+/// To `init` a ledger is one source among others, which it reads only when told to.
+const UNCONFIGURED: [&str; 2] = ["hook", "init"];
 
 /// Each key's values, as they would be typed.
 type Settings = BTreeMap<String, Vec<String>>;
@@ -45,7 +45,7 @@ fn is_server(command: &Command) -> bool {
 
 fn is_configured(command: &Command) -> bool {
     let has_ledger = command.get_arguments().any(|arg| key(arg) == Some(LEDGER));
-    command.get_name() != UNCONFIGURED && (has_ledger || command.get_subcommands().any(is_configured))
+    !UNCONFIGURED.contains(&command.get_name()) && (has_ledger || command.get_subcommands().any(is_configured))
 }
 
 fn key(arg: &Arg) -> Option<&str> {
@@ -71,7 +71,7 @@ fn with_defaults(command: Command, settings: &Settings) -> Command {
 }
 
 fn read(file: &Path, command: &Command) -> Result<Settings> {
-    let text = fs::read_to_string(file)?;
+    let text = runtime::read_text(file)?;
     // The parser's own message would quote the line.
     let table = text.parse::<toml::Table>().map_err(|cause| {
         let line = text[..cause.span().map_or(0, |span| span.start)].split('\n').count();

@@ -58,14 +58,8 @@ impl Args {
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
-    let read =
-        |path: &PathBuf| std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
-    let system = args
-        .system
-        .as_ref()
-        .map(read)
-        .transpose()?
-        .map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+    let read = |path: &PathBuf| runtime::read_text(path).with_context(|| format!("cannot read {}", path.display()));
+    let system = args.system.as_ref().map(read).transpose()?;
     let (other, runtime) = (args.other.required()?, args.ledger.existing().await?);
     let requests = requests(runtime.ledger(), &args.selection.selection(), args.requests.get()).await?;
     let names: BTreeSet<&str> = requests.iter().map(|request| request.answer.usage.model.as_str()).collect();

@@ -11,7 +11,6 @@ use runtime::model::{Model, Question, Said};
 use runtime::{Audit, system_time};
 use serde_json::json;
 use sprout::{Gate, Program, Source, Unmet};
-use std::fs;
 use std::io::Write;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -37,7 +36,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let (base, model) = (program(&args.file)?, args.model.required()?);
-    let policy = fs::read_to_string(&args.policy).with_context(|| format!("cannot read {}", args.policy.display()))?;
+    let policy = runtime::read_text(&args.policy).with_context(|| format!("cannot read {}", args.policy.display()))?;
     let output = args.output.unwrap_or_else(|| args.file.with_extension("draft.sprout"));
     ensure!(!output.exists(), "{} exists already; move it, or give --output", output.display());
 
@@ -45,7 +44,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         base.sources().iter().filter(|source| !source.is_standard()).map(|source| &*source.text).collect();
     let mut question = Question::new(
         format!("{}\n{}", sprout::GUIDE, include_str!("draft.md")),
-        format!("The rule file:\n\n{files}\n\nThe policy:\n\n{}", policy.trim_start_matches('\u{feff}')),
+        format!("The rule file:\n\n{files}\n\nThe policy:\n\n{policy}"),
     );
     let mut answers = 0;
     let drafted = loop {

@@ -5,7 +5,7 @@ use crate::terminal::{Plain, print_json, stderr_has_colour};
 use anyhow::{Context, Result};
 use serde_json::json;
 use sprout::Source;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,11 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
     let (mut changed, mut unmet) = (Vec::new(), Vec::new());
     for path in &args.files {
         let (name, is_stream) = (path.to_string_lossy().into_owned(), path == Path::new("-"));
-        let text = if is_stream { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
+        let text = if is_stream {
+            io::read_to_string(io::stdin())
+        } else {
+            File::open(path).map(wire::as_utf8).and_then(io::read_to_string)
+        };
         let text = text.with_context(|| format!("cannot read {name}"))?;
         match sprout::syntax::format(&name, &text) {
             Ok(formatted) if is_stream && !args.check => io::stdout().write_all(formatted.as_bytes())?,

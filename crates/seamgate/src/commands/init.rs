@@ -76,8 +76,8 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
 fn listed_tools(path: &Path) -> Option<Vec<Value>> {
     const MOST_BYTES: u64 = 16 << 20;
     let text =
-        fs::metadata(path).ok().filter(|file| file.len() <= MOST_BYTES).and_then(|_| fs::read_to_string(path).ok())?;
-    let values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
+        fs::metadata(path).ok().filter(|file| file.len() <= MOST_BYTES).and_then(|_| runtime::read_text(path).ok())?;
+    let values = serde_json::Deserializer::from_str(&text).into_iter();
     let is_talk = |value: &Value| {
         ["role", "messages", "input", "call_id", "sessionId"].iter().any(|key| value.get(key).is_some())
     };

@@ -86,7 +86,7 @@ impl Source {
 }
 
 pub(super) fn launches_in(file: &Path) -> Result<Vec<Launch>> {
-    let read = || Ok::<_, anyhow::Error>(Launch::from_settings(&std::fs::read_to_string(file)?)?);
+    let read = || Ok::<_, anyhow::Error>(Launch::from_settings(&runtime::read_text(file)?)?);
     read().with_context(|| format!("cannot use {}", file.display()))
 }
 

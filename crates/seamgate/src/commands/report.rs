@@ -54,7 +54,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
 }
 
 fn read_samples(path: &Path) -> Result<Divergence> {
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let parsed = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    let text = runtime::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let parsed = serde_json::from_str(&text);
     parsed.with_context(|| format!("{} is not the output of `seamgate diverge --json`", path.display()))
 }

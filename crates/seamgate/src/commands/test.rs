@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use kernel::{Rules, Ruling};
 use serde_json::json;
 use std::collections::BTreeSet;
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -26,7 +25,7 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
     let rules = Rules::new(program(&args.file)?);
     let path = args.scenarios.unwrap_or_else(|| args.file.with_extension("test.toml"));
     let file = path.display().to_string();
-    let text = fs::read_to_string(&path).with_context(|| format!("cannot read the scenarios in {file}"))?;
+    let text = runtime::read_text(&path).with_context(|| format!("cannot read the scenarios in {file}"))?;
     let mut triggered = BTreeSet::new();
     let tried = try_all(&rules, &text, &mut triggered).with_context(|| file.clone())?;
 

@@ -72,7 +72,7 @@ impl StartArgs {
     /// Every line is checked before any agent starts.
     fn read(&self) -> Result<Vec<(Conversation, String)>> {
         let text =
-            std::fs::read_to_string(&self.inputs).with_context(|| format!("cannot read {}", self.inputs.display()))?;
+            runtime::read_text(&self.inputs).with_context(|| format!("cannot read {}", self.inputs.display()))?;
         let stem = || format!("{}/", self.file.file_stem().unwrap_or_default().to_string_lossy());
         let (prefix, mut names) = (self.prefix.clone().unwrap_or_else(stem), BTreeSet::new());
         let mut read = |line: &str| {
@@ -87,7 +87,7 @@ impl StartArgs {
             }
             Ok((agent, input))
         };
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty());
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         lines
             .map(|(number, line)| read(line).with_context(|| format!("{}, line {number}", self.inputs.display())))
             .collect()

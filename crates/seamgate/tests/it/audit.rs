@@ -103,7 +103,7 @@ fn a_bad_record_is_named_by_file_and_line() {
         let ran = audit(format!("{good}{record}\n{good}"), &[]);
         assert!(ran.status == 2 && ran.err.contains("t.json:3:"), "{record:.50}: {}", ran.err);
     }
-    assert!(audit(b"\xff\xfe{\0}\0", &[]).err.contains("t.json:1: this is not JSON in UTF-8"));
+    assert!(audit(b"\xe9{}", &[]).err.contains("t.json:1: this is not JSON in UTF-8"));
     assert!(audit("\n", &[]).err.contains("no conversation"));
 }
 

@@ -110,14 +110,78 @@ fn init_never_replaces_a_file_and_names_a_bad_one() {
 }
 
 #[test]
-fn the_example_scenarios_pass_however_the_file_was_saved() {
-    let project = Project::new(&example("refunds/rules.sprout"));
-    let scenarios = example("refunds/rules.test.toml");
-    for saved in [format!("\u{feff}{}", scenarios.replace('\n', "\r\n")), scenarios] {
-        project.write("rules.test.toml", saved);
-        let ran = project.run(&["test", "rules.sprout", "--every-rule"]);
-        assert!(ran.status == 0 && ran.out.contains("3 of 3 scenarios passed"), "{}{}", ran.out, ran.err);
+fn init_binds_enums_as_pydantic_writes_them() {
+    let (project, cabin) = (Project::new(""), json!({"$ref": "#/$defs/Cabin"}));
+    let schema = json!({
+        "$defs": {"Cabin": {"type": "string", "enum": ["economy", "first"]}},
+        "required": ["cabin", "next", "note"],
+        "properties": {
+            "cabin": cabin,
+            "back": {"anyOf": [cabin, {"type": "null"}]},
+            "note": {"anyOf": [cabin, {"type": "string"}]},
+            "next": {"$ref": "#"},
+        },
+    });
+    project.write("tools.json", json!([{"name": "book", "parameters": schema}]).to_string());
+    let rules = init(&project, &["tools.json"]);
+    assert!(rules.contains("tool book (back: str?, cabin: str, next: json, note: str)"), "{rules}");
+    assert!(rules.contains("known-cabin") && rules.contains("known-back") && !rules.contains("known-note"), "{rules}");
+}
+
+#[test]
+fn init_reads_no_ledger_that_it_was_not_given() {
+    let project = Project::new("");
+    project.write("seamgate.toml", "ledger = 'not/yet.db'");
+    project.write("tools.json", r#"[{"name": "a"}]"#);
+    assert!(init(&project, &["tools.json"]).contains("tool a "));
+}
+
+#[test]
+fn every_file_reads_alike_however_it_was_saved() {
+    let files = [
+        ("rules.sprout", example("refunds/rules.sprout") + ";; Возвраты 返金\n"),
+        ("rules.test.toml", example("refunds/rules.test.toml")),
+        ("talks.jsonl", example("refunds/conversations.jsonl")),
+        ("tools.json", format!("{:#}", json!([{"name": "예약 📅", "parameters": booking_schema()}]))),
+        ("seamgate.toml", "\nledger = 'данные.db'\n\n".to_owned()),
+    ];
+    let commands = [
+        (0, "test rules.sprout --every-rule"),
+        (1, "audit rules.sprout talks.jsonl"),
+        (0, "init tools.json talks.jsonl --output -"),
+        (0, "fmt --check rules.sprout"),
+        (2, "status"),
+    ];
+    let outputs = |save: fn(&str) -> Vec<u8>| {
+        let project = Project::new("");
+        files.iter().for_each(|(name, text)| project.write(name, save(text)));
+        commands.map(|(status, line)| {
+            let ran = project.run(&line.split(' ').collect::<Vec<_>>());
+            assert_eq!(ran.status, status, "{line}: {}{}", ran.out, ran.err);
+            ran.out + &ran.err
+        })
+    };
+    fn windows(text: &str) -> String {
+        format!("\u{feff}{}", text.replace('\n', "\r\n"))
     }
+    let clean = outputs(|text| text.into());
+    assert!(clean[0].contains("3 of 3 scenarios passed") && clean[4].contains("данные.db"), "{clean:?}");
+    assert_eq!(outputs(|text| windows(text).into()), clean);
+    assert_eq!(outputs(|text| windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()), clean);
+    assert_eq!(outputs(|text| windows(text).encode_utf16().flat_map(u16::to_be_bytes).collect()), clean);
+}
+
+#[test]
+fn scenarios_take_tomls_own_times_and_lone_carriage_returns() {
+    let project = Project::new(
+        "tool book (at: time) -> json : +\nvalue ahead on book (at: time) = at > now else refuse \"It has passed.\"",
+    );
+    let scenario = "[[scenario]]\rname = 'time'\rsteps = [\r{ call = 'book', with = { at = 2027-03-01 } },\r\
+        { at = 2027-04-01T09:00:00Z, call = 'book', with = { at = 2027-03-01T09:00:00Z }, \
+          expect = 'refuse', rules = ['ahead'] }]";
+    project.write("rules.test.toml", scenario);
+    let ran = project.run(&["test", "rules.sprout"]);
+    assert_eq!(ran.status, 0, "{}{}", ran.out, ran.err);
 }
 
 #[test]

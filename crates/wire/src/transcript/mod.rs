@@ -4,6 +4,7 @@ mod records;
 mod values;
 
 use crate::Message;
+use crate::encoding::{Utf8, as_utf8};
 use records::Record;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -47,7 +48,7 @@ pub enum Cause {
 
 /// Reads conversations one at a time. It ends after the first error.
 pub struct Transcripts<R> {
-    values: Values<R>,
+    values: Values<Utf8<R>>,
     /// A conversation that is arriving a message at a time.
     open: Option<Transcript>,
     /// A whole conversation that came while another was open.
@@ -57,7 +58,7 @@ pub struct Transcripts<R> {
 
 impl<R: Read> Transcripts<R> {
     pub fn new(input: R) -> Self {
-        Self { values: Values::new(input), open: None, next: None, ended: false }
+        Self { values: Values::new(as_utf8(input)), open: None, next: None, ended: false }
     }
 
     fn read(&mut self) -> Result<Option<Transcript>, TranscriptError> {
