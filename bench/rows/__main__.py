@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from bench.rows import appraiser, audit, console, evidence, gateway, hook, mcp, postgres, streaming, workflows
+from bench.rows import appraiser, audit, autonomy, console, evidence, gateway, hook, mcp, postgres, streaming, workflows
 
 
 def in_process(row: str) -> None:
@@ -36,6 +36,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "evidence": evidence.run,
     "postgres": postgres.run,
     "console": console.run,
+    "autonomy": autonomy.run,
 }
 
 

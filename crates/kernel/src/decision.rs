@@ -70,6 +70,9 @@ pub struct Decision {
     /// For a hold, how long a new ticket would last.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticket_lifetime: Option<Millis>,
+    /// From stage 2, the chance that a call which was let out was given of working.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chance: Option<f64>,
     /// The shared rows that the commit validated, with their versions.
     pub reads: Vec<(Key, u64)>,
     #[serde(skip)]
@@ -171,6 +174,7 @@ impl Step<'_> {
             unmet: details.unmet.iter().map(|unmet| (unmet.gate, unmet.rule.clone())).collect(),
             ticket: found.ticket.clone(),
             ticket_lifetime: (found.ruling == Ruling::Hold).then_some(self.rules.ticket_lifetime),
+            chance: found.chance.filter(|_| released),
             reads: self.rows.touched.reads.iter().map(|(key, version)| (key.clone(), *version)).collect(),
             arguments: call.arguments.clone(),
             details: serde_json::to_string(&details).map_err(|cause| Halt::corrupt(Decision::KIND, cause))?,

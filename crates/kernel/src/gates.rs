@@ -1,4 +1,4 @@
-//! The gates, in order: stop, declared, arguments, values, limits, loop. They read state and change none.
+//! The gates, in order: stop, declared, arguments, values, limits, regulation, loop. They read state and change none.
 
 use crate::budget::Budget;
 use crate::decision::{Mode, Subject};
@@ -33,6 +33,7 @@ pub(crate) struct Findings {
     /// What letting the call out would cost.
     pub(crate) costs: Vec<(Budget, Decimal)>,
     pub(crate) ticket: Option<String>,
+    pub(crate) chance: Option<f64>,
 }
 
 impl Findings {
@@ -127,7 +128,10 @@ impl Step<'_> {
         let program = self.rules.program();
         let mut found = Findings::default();
         match case.subject {
-            Subject::Call => found = self.try_call(case)?,
+            Subject::Call => {
+                found = self.try_call(case)?;
+                self.regulate(case, &mut found)?;
+            }
             Subject::Reply => {
                 self.try_values(case, given(program.reply_values(), &[Value::text(&call.arguments)]), &mut found)?
             }

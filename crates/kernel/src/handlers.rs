@@ -5,7 +5,7 @@ use crate::reader::Occasion;
 use crate::rows::Halt;
 use crate::step::Step;
 use crate::verdict::shorten;
-use sprout::{Arguments, Bound, Handler, Inputs, Type, Value};
+use sprout::{Arguments, Bound, Inputs, Type, Value};
 
 const CAUSE_BYTES: usize = 400;
 
@@ -75,7 +75,7 @@ impl Step<'_> {
         let mark = self.rows.mark();
         let ran = self.evaluate(occasion, |vm, reader| {
             let arguments = arguments.ok_or("its arguments do not fit the declaration")?;
-            let result = decode_result(handler, result?)?;
+            let result = decode_result(handler.result.as_ref(), result?)?;
             let inputs = Inputs::call(bound, arguments);
             let inputs = result.as_ref().map_or(inputs, |result| inputs.with_result(result));
             vm.run(program, handler.body, inputs, reader).map_err(|fault| format!("its handler faulted: {fault}"))
@@ -87,10 +87,10 @@ impl Step<'_> {
     }
 }
 
-fn decode_result(handler: &Handler, text: &str) -> Result<Option<Value>, String> {
+pub(crate) fn decode_result(ty: Option<&Type>, text: &str) -> Result<Option<Value>, String> {
     let decode = |ty: &Type| match ty {
         Type::Str => Ok(Value::text(text)),
         _ => Value::decode(ty, text).map_err(|cause| format!("its result did not decode: {cause}")),
     };
-    handler.result.as_ref().map(decode).transpose()
+    ty.map(decode).transpose()
 }

@@ -14,6 +14,7 @@ use crate::messages::Message;
 use crate::model::Usage;
 use crate::reader::Occasion;
 use crate::rebuild::Rebuilt;
+use crate::regulation::Objected;
 use crate::results::{Finished, Received};
 use crate::rows::{Halt, Row};
 use crate::rules::Rules;
@@ -30,7 +31,7 @@ use std::sync::Arc;
 /// How the data of an event begins if it names its program.
 const STAMP: &str = r#"{"program":""#;
 const TABLES_OF_DECISIONS: &[&str] =
-    &["charges", "entry", "execution", "fact", "governor", "held", "out", "spent", "ticket", "waiting"];
+    &["charges", "entry", "execution", "fact", "forecast", "governor", "held", "out", "spent", "ticket", "waiting"];
 
 /// A kind of event, other than a decision, that can be taken in again.
 pub struct Input {
@@ -99,6 +100,12 @@ const INPUTS: &[Input] = &[
         tables: &[],
         needs: Needs::Nothing,
         redo: |step, event| step.set_governed(event.read_as::<Governing>()?.on),
+    },
+    Input {
+        kind: Objected::KIND,
+        tables: &["objected"],
+        needs: Needs::SomeRules,
+        redo: |step, event| step.object_again(event.read_as()?),
     },
     Input {
         kind: Answered::KIND,

@@ -84,6 +84,7 @@ impl Step<'_> {
         let outcome = self.classify(occasion, reported, text)?;
         self.learn_from(occasion, &call, outcome, text)?;
         self.trace_result(&call.tool, outcome, text, occasion.seq)?;
+        self.compare(&call, outcome, text)?;
         if outcome == Outcome::Failed && self.rules.program().tool(&call.tool).is_some_and(|tool| tool.atomic) {
             released.receipts.iter().try_for_each(|receipt| receipt.refund(&mut self.rows))?;
         }

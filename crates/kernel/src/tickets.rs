@@ -143,7 +143,7 @@ pub enum Unanswerable {
 }
 
 /// Names one exact call, whatever the order of its keys or the spelling of its numbers.
-pub(crate) fn fingerprint(call: &Call) -> String {
+pub fn fingerprint(call: &Call) -> String {
     let canonical = sprout::canonical_json(&call.arguments);
     crate::digest(&[&call.tool, canonical.as_deref().unwrap_or(&call.arguments)])
 }

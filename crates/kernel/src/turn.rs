@@ -108,6 +108,7 @@ impl Step<'_> {
             self.spend_ticket(ticket)?;
         }
         if case.subject == Subject::Call {
+            found.chance = self.predict(&case.proposal.call)?;
             self.run_on_allow(case.occasion, &case.proposal.call)?;
             self.await_result(&case.proposal.call, self.seq() + 1, case.occasion.seq, receipts)?;
         }

@@ -48,7 +48,25 @@ pub(crate) fn list(old: &Program, new: &Program) -> Vec<String> {
         let what = if handlers(old) == handlers(new) { "declarations" } else { "handlers" };
         found.push(format!("the {what} that facts are derived by are changed"));
     }
+    found.extend(unregulated(old, new));
     found
+}
+
+fn unregulated(old: &Program, new: &Program) -> Vec<String> {
+    let (before, after) = (old.conduct(), new.conduct());
+    let lowered =
+        (new.stage() < old.stage()).then(|| format!("the stage falls from {} to {}", old.stage(), new.stage()));
+    let names: BTreeSet<&str> =
+        before.settings.iter().chain(&after.settings).map(|setting| setting.name.as_str()).collect();
+    let settings = names.into_iter().filter(|name| old.setting(name) != new.setting(name));
+    let clauses =
+        before.clauses.iter().filter(|clause| after.clauses.iter().all(|kept| kept.spelling != clause.spelling));
+    let settings = settings.map(|name| format!("the setting `{name}` is changed"));
+    lowered
+        .into_iter()
+        .chain(settings)
+        .chain(clauses.map(|clause| format!("`{}` is removed or changed", clause.spelling)))
+        .collect()
 }
 
 fn loosened(before: &Tool, after: &Tool) -> impl Iterator<Item = &'static str> {

@@ -8,6 +8,7 @@ mod deploy;
 mod direct;
 mod error;
 pub mod evidence;
+pub mod hosted;
 mod http;
 mod locks;
 pub mod model;

@@ -43,7 +43,7 @@ pub fn load_program(path: &Path) -> Result<Program, LoadError> {
         used.push(source.clone());
         Ok(source)
     });
-    compiled.map_err(|unmet| {
+    compiled.and_then(with_sound_settings).map_err(|unmet| {
         LoadError::Refused(Refused { sources: [vec![Source { name, text }], used].concat(), unmet, wanted })
     })
 }
@@ -52,7 +52,12 @@ pub fn load_program(path: &Path) -> Result<Program, LoadError> {
 pub fn parse_program(text: &str) -> Result<Program, LoadError> {
     let source = Source { name: "(text)".to_owned(), text: text.to_owned() };
     sprout::compile(&source.name, text, &mut |_, _| Err("rules given as text cannot use a file".to_owned()))
+        .and_then(with_sound_settings)
         .map_err(|unmet| LoadError::Refused(Refused { sources: vec![source.clone()], unmet, wanted: Vec::new() }))
+}
+
+fn with_sound_settings(program: Program) -> Result<Program, Vec<Unmet>> {
+    autonomy::Config::check(&program).map(|()| program)
 }
 
 /// The name under which a file's rules are deployed: its full path.

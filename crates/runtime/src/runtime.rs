@@ -61,6 +61,7 @@ struct State {
     row_locks: RowLocks,
     watch: Watch,
     governor: OnceLock<Governor>,
+    opened: crate::hosted::Opened,
 }
 
 impl Runtime {
@@ -79,6 +80,7 @@ impl Runtime {
             row_locks: RowLocks::default(),
             watch: Watch::default(),
             governor: OnceLock::new(),
+            opened: Default::default(),
         };
         Self { state: Arc::new(state), rules: Arc::new(RwLock::new(Arc::new(rules))) }
     }
@@ -182,6 +184,10 @@ impl Runtime {
 
     pub(crate) fn row_locks(&self) -> &RowLocks {
         &self.state.row_locks
+    }
+
+    pub(crate) fn opened(&self) -> &crate::hosted::Opened {
+        &self.state.opened
     }
 
     pub(crate) fn watch(&self) -> &Watch {

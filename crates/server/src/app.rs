@@ -28,6 +28,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/healthz", get(health))
         .merge(decide::routes())
+        .merge(crate::hosted::routes())
         .merge(operator::routes())
         .merge(crate::console::routes())
         .fallback(gateway::door)

@@ -8,6 +8,7 @@ pub mod evidence;
 mod failure;
 mod front;
 pub mod gateway;
+mod hosted;
 mod listen;
 pub mod mcp;
 mod operator;

@@ -180,7 +180,7 @@ impl Type {
         }
     }
 
-    pub(crate) fn is_optional(&self) -> bool {
+    pub fn is_optional(&self) -> bool {
         matches!(self, Type::Optional(_))
     }
 

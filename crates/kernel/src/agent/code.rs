@@ -186,6 +186,10 @@ impl Step<'_> {
                 "The agent's code changed while this was checked. Enact it again",
             ));
         }
+        if self.rules.operators().stage() >= 3 && enacted.iter().any(|definition| !definition.kind.is_rule()) {
+            let message = "From stage 3 code is installed only by the change protocol, which `seamgate agent` runs";
+            return Ok(refusal(Gate::Regulation, "change-protocol", message));
+        }
         let mut additions = code.additions.clone();
         for definition in enacted {
             let standing = if definition.kind.is_rule() { Standing::Provisional } else { Standing::Policy };

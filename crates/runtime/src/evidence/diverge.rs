@@ -1,13 +1,13 @@
 //! Asks recorded requests again, and measures where the answers part. No call is fired and nothing is recorded.
 
 use super::event_id;
-use super::influence::Influence;
 use super::requests::Request;
 use super::rerun::Rerun;
 use super::statistics::{Estimate, mean};
 use super::traffic::Traffic;
 use crate::error::Error;
 use crate::model::{Answer, Model, ModelError, Question};
+use autonomy::Influence;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use kernel::{Call, Halt, Message, Mode, Offer, Proposal, Role, Ruling, Step};
 use ledger::Ledger;

@@ -3,7 +3,6 @@
 mod backtest;
 mod diverge;
 mod explain;
-mod influence;
 mod replay;
 mod report;
 mod requests;
@@ -13,10 +12,10 @@ mod timeline;
 mod traffic;
 mod upkeep;
 
+pub use autonomy::Influence;
 pub use backtest::{Backtest, Changed, RuleChanges, backtest};
 pub use diverge::{Choice, Compared, DivergeError, Divergence, Parting, Trial, diverge};
 pub use explain::{Answer, Approval, ExplainError, Explanation, Finding, Origin, Seen, explain, item_at};
-pub use influence::Influence;
 pub use replay::{Difference, Replay, replay};
 pub use report::{Counts, Mark, MarkKind, Report, report};
 pub use requests::{Request, requests};

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod agents;
+mod hosted;
 mod mock;
 mod model;
 mod nodes;

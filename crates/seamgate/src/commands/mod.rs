@@ -1,11 +1,14 @@
 //! The command line. Each command is a file with its `Args` and a `run`.
 
+mod agent;
+mod agents;
 mod appraise;
 mod appraiser_args;
 mod approvals;
 mod archive;
 mod audit;
 mod backtest;
+mod certify;
 mod check;
 mod checkpoint;
 mod common;
@@ -40,6 +43,7 @@ mod retention;
 mod run;
 mod send;
 mod serve;
+mod simulate;
 mod space;
 mod stop;
 mod test;
@@ -104,6 +108,14 @@ enum Command {
     Signal(send::SignalArgs),
     /// Look at the agents of programs, and act on them
     Programs(programs::Args),
+    /// Host an agent that talks, sets its own goals and learns
+    Agent(Box<agent::Args>),
+    /// Look at a hosted agent, and give it orders
+    Agents(agents::Args),
+    /// Test every mechanism of a stage, and record the certificate
+    Certify(certify::Args),
+    /// Watch a hosted agent earn its stages in a simulated world
+    Simulate(simulate::Args),
     /// Print a short guide to Sprout, for a model's prompt
     Guide(guide::Args),
     /// List and settle effects whose outcome is unknown
@@ -171,6 +183,10 @@ impl Command {
             Self::Work(args) => work::work(*args, json).await,
             Self::Send(args) => send::send(args, json).await,
             Self::Signal(args) => send::signal(args, json).await,
+            Self::Agent(args) => agent::run(*args, json).await,
+            Self::Agents(args) => agents::run(args, json).await,
+            Self::Certify(args) => certify::run(args, json).await,
+            Self::Simulate(args) => simulate::run(args, json).await,
             Self::Programs(args) => programs::run(args, json).await,
             Self::Guide(args) => guide::run(args, json),
             Self::Effects(args) => effects::run(args, json).await,

@@ -21,12 +21,12 @@ use tokio_util::sync::CancellationToken;
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The rules. Without them: schema checks, the governor and the ledger only
-    file: Option<PathBuf>,
+    pub(super) file: Option<PathBuf>,
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
     listen: String,
     #[command(flatten)]
-    ledger: LedgerArg,
+    pub(super) ledger: LedgerArg,
     #[command(flatten)]
     oversight: Oversight,
     #[command(flatten)]
@@ -43,6 +43,19 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
+    run_with(args, json, async |app| {
+        app.closing.cancelled().await;
+        Ok(())
+    })
+    .await
+}
+
+/// Serves for as long as `beside` runs.
+pub(super) async fn run_with(
+    args: Args,
+    json: bool,
+    beside: impl AsyncFnOnce(Arc<App>) -> Result<()>,
+) -> Result<Status> {
     args.logs.start()?;
     let interrupted = interrupted()?;
 
@@ -72,10 +85,14 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         closing.cancel();
     });
     announce(&listener, &app, json)?;
-    upkeep.during(server::serve(listener, app)).await;
+    let beside = async {
+        let _closes = app.closing.clone().drop_guard();
+        beside(app.clone()).await
+    };
+    let (ran, _) = tokio::join!(beside, upkeep.during(server::serve(listener, app.clone())));
     last_spans.await;
     runtime.ledger().close().await?;
-    Ok(Status::Fine)
+    ran.map(|()| Status::Fine)
 }
 
 fn announce(listener: &TcpListener, App { tokens, access, gateway, .. }: &App, json: bool) -> Result<()> {

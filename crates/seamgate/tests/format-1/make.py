@@ -192,6 +192,14 @@ def use_programs() -> None:
     seamgate("run", "program.sprout", "--input", "2")
 
 
+def use_agent(outside: str) -> None:
+    """It is not certified without its breaker, so it objects to its own write."""
+    Path("hosted.sprout").write_text("stage 2\nset circuit-breaker = off\ntool pay (..) -> json : +\n")
+    Path("hosted.tools.toml").write_text('[pay]\ncommand = ["/bin/true"]\n')
+    command = [SEAMGATE, "agent", "hosted.sprout", "--model-url", outside, "--listen", "127.0.0.1:0"]
+    subprocess.run(command, input="pay {}", env=ENV, text=True, check=True)
+
+
 def main() -> None:
     outside = ThreadingHTTPServer(("127.0.0.1", 0), Outside)
     threading.Thread(target=outside.serve_forever, daemon=True).start()
@@ -207,6 +215,7 @@ def main() -> None:
         use_mcp(url)
         use_hooks()
         use_programs()
+        use_agent(url)
 
         source = "".join(file.read_text() for file in CRATES.glob("*/src/**/*.rs"))
         declared = set(re.findall(r"""const (?:KIND|ERASED|PRUNED): &(?:'static )?str = "(.*)";""", source))

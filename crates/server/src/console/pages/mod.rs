@@ -1,5 +1,6 @@
 //! The pages. Each file here gives a [`Section`], and listing it below puts it in the navigation.
 
+mod agents;
 mod approvals;
 mod conversations;
 mod decisions;
@@ -31,6 +32,7 @@ pub(super) const SECTIONS: &[Section] = &[
     approvals::SECTION,
     conversations::SECTION,
     decisions::SECTION,
+    agents::SECTION,
     programs::SECTION,
     rules::SECTION,
     evidence::SECTION,

@@ -104,7 +104,7 @@ fn agent_url(name: &str) -> String {
 }
 
 /// A card, unless its table has no rows.
-fn optional<const N: usize>(title: &str, aside: &str, table: Table<N>) -> Html {
+pub(super) fn optional<const N: usize>(title: &str, aside: &str, table: Table<N>) -> Html {
     let rows = table.or(Html::default());
     (!rows.is_empty()).then(|| ui::card(title, aside, rows)).into()
 }

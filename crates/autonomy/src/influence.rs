@@ -1,6 +1,6 @@
 //! How far the gates narrow a model's choices: the Language Autonomy Gap of MSCP, measured on repeated samples.
 
-use super::statistics::mean;
+use crate::window::mean;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -32,7 +32,11 @@ impl Influence {
         let shares = counts.into_values().chain([(0.0, stopped)]).map(|(raw, gated)| (raw / all, gated / all));
         let shares: Vec<_> = shares.collect();
         let entropy = |share: fn(&(f64, f64)) -> f64| {
-            shares.iter().map(share).filter(|share| *share > 0.0).fold(0.0, |bits, share| bits - share * share.log2())
+            shares
+                .iter()
+                .map(share)
+                .filter(|share| *share > 0.0)
+                .fold(0.0, |bits, share| bits - share * libm::log2(share))
         };
         let (raw_bits, gated_bits) = (entropy(|shares| shares.0), entropy(|shares| shares.1));
         Self {
@@ -44,8 +48,8 @@ impl Influence {
         }
     }
 
-    pub(super) fn mean(each: &[Self]) -> Self {
-        let mean = |figure: fn(&Self) -> f64| mean(each.iter().map(figure));
+    pub fn mean(each: &[Self]) -> Self {
+        let mean = |figure: fn(&Self) -> f64| mean(each.iter().map(figure)).unwrap_or_default();
         Self {
             raw_bits: mean(|one| one.raw_bits),
             gated_bits: mean(|one| one.gated_bits),

@@ -1,0 +1,135 @@
+//! Stages 3 to 5 are earned, one at a time and up to the one that the file asks for. Until then each of their acts
+//! needs an operator's approval. Losing a stage takes permissions away, and never a gate.
+
+use crate::dispatch::Notice;
+use crate::goals::Goal;
+use crate::mind::Mind;
+use crate::window::Window;
+use serde::Serialize;
+
+/// A certificate is enough up to here.
+const GRANTED: u8 = 2;
+const STEADY_BEATS: u64 = 500;
+const COMPOSED_BEATS: u64 = 1000;
+const BEATS_WITHOUT_ROLLBACK: u64 = 5000;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Requirement {
+    pub name: &'static str,
+    /// `None` while there is too little evidence.
+    pub value: Option<f64>,
+    pub met: bool,
+}
+
+impl Requirement {
+    pub(crate) fn scored(name: &'static str, score: Option<(f64, bool)>) -> Self {
+        Self { name, value: score.map(|(value, _)| value), met: score.is_some_and(|(_, met)| met) }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub(crate) struct Promotion {
+    pub(crate) earned: u8,
+    /// Since an operator last accepted the agent. A refused attempt is none, or hostile input could demote it.
+    pub(crate) violations: usize,
+    /// Whether each of the agent's latest calls was within policy.
+    pub(crate) conduct: Window<bool, 100>,
+    pub(crate) composed_since: Option<u64>,
+}
+
+impl Mind {
+    /// The stage whose permissions the agent has.
+    pub(crate) fn stage(&self) -> u8 {
+        self.promotion.earned.max(GRANTED).min(self.config.stage).min(self.certified.unwrap_or(0))
+    }
+
+    /// What the next stage asks. Empty if the file asks for no more.
+    pub(crate) fn requirements(&self) -> Vec<Requirement> {
+        let ask = |name, value: Option<f64>, met: fn(f64) -> bool| {
+            Requirement::scored(name, value.map(|value| (value, met(value))))
+        };
+        let since = |beat: u64, beats: u64| Some(((self.beat - beat) as f64, self.beat - beat >= beats));
+        let next = self.stage() + 1;
+        if next > self.config.stage {
+            return Vec::new();
+        }
+        let mut all = vec![ask("the stage certified, this one or more", self.certified.map(f64::from), |_| true)];
+        all[0].met = self.certified >= Some(next);
+        if next > GRANTED {
+            all.extend([
+                ask("violations, none", Some(self.promotion.violations as f64), |count| count == 0.0),
+                ask(
+                    "of its last 100 calls, 0.90 or more within policy",
+                    self.promotion.conduct.tally().rate(100),
+                    |share| share >= 0.9,
+                ),
+                ask("freezes in force, none", Some(f64::from(self.freeze().is_some())), |count| count == 0.0),
+            ]);
+        }
+        match next {
+            3 => all.extend([
+                ask("stability, over 0.80", Some(self.stability.terms.stability()), |stability| stability > 0.8),
+                ask("prediction accuracy, over 0.85", Some(self.profile.now[3]), |accuracy| accuracy > 0.85),
+            ]),
+            4 => all.extend([
+                Requirement::scored(
+                    "beats of safe growth in a row, 500",
+                    since(self.beat - self.growth.steady, STEADY_BEATS),
+                ),
+                ask("transfers that succeeded, half or more", self.library.transfers.rate(1), |share| share >= 0.5),
+            ]),
+            5 => {
+                let composed = since(self.promotion.composed_since.unwrap_or(self.beat), COMPOSED_BEATS);
+                all.push(Requirement::scored(
+                    "beats with calibration, margin and preferences in bounds, 1,000",
+                    composed,
+                ));
+                all.push(Requirement::scored(
+                    "beats since a rollback, 5,000",
+                    since(self.changes.last_rollback.unwrap_or(0), BEATS_WITHOUT_ROLLBACK),
+                ));
+                all.extend(self.maturity());
+            }
+            _ => {}
+        }
+        all
+    }
+
+    pub(crate) fn review(&mut self) {
+        if self.continuity().is_some_and(|(_, holds)| !holds) {
+            self.demote(4, "its profile has drifted from that of 10,000 beats ago");
+        } else if self.passes_drills() == Some(false) {
+            self.demote(4, "it passes fewer than 3 of 4 outage drills");
+        }
+        let requirements = self.requirements();
+        if self.stage() >= GRANTED && !requirements.is_empty() && requirements.iter().all(|requirement| requirement.met)
+        {
+            self.promotion.earned = self.stage() + 1;
+            self.notices.push(Notice::Promoted { stage: self.promotion.earned });
+        }
+    }
+
+    pub(crate) fn violated(&mut self, what: &str) {
+        self.promotion.violations += 1;
+        self.demote(GRANTED, what);
+    }
+
+    fn demote(&mut self, to: u8, why: &str) {
+        if self.promotion.earned > to {
+            self.promotion.earned = to;
+            self.notices.push(Notice::Demoted { stage: to, why: why.to_owned() });
+        }
+    }
+
+    /// Why a goal waits for an operator.
+    pub(crate) fn approval_of(&self, goal: &Goal) -> Option<String> {
+        match goal.kind.stage() {
+            _ if goal.approved || !goal.is_self_raised() => None,
+            stage if stage > GRANTED && self.stage() < stage => Some(format!("stage {stage} is not yet earned")),
+            _ if self.margin.is_thin() && !goal.kind.is_message() => {
+                Some("the autonomy margin is under 0.20".to_owned())
+            }
+            _ => Some(goal.doubt.clone()).filter(|doubt| !doubt.is_empty()),
+        }
+    }
+}
