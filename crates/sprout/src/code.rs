@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::scope::Template;
-use crate::syntax::{Kind, Token, lex, parse, placed, significant, words};
+use crate::syntax::{Kind, Token, lex, parse_quoted, placed, significant, words};
 use crate::{Budget, Fault, FaultKind, Gate, Program, Source, Type, Unmet, Value};
 
 /// The file that places in enacted code name.
@@ -117,7 +117,7 @@ fn refusal(rule: &str, message: String) -> Fault {
 /// The code, or the ways in which it breaks the grammar.
 pub(crate) fn grammatical(text: String, meter: &mut Budget) -> Result<Value, Fault> {
     pay(meter, &text)?;
-    let problems = parse(&text, &lex(&text, 0)).1;
+    let problems = parse_quoted(&text, &lex(&text, 0)).1;
     if problems.is_empty() {
         return Ok(text.into());
     }

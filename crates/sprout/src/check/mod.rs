@@ -34,7 +34,7 @@ use crate::program::Script;
 use crate::scope::Key;
 use crate::source::{File, Span};
 use crate::syntax::ast::{Item, Typed};
-use crate::syntax::{Token, lex, parse};
+use crate::syntax::{Token, lex, parse, parse_quoted};
 use crate::unmet::Problem;
 use crate::{Definition, Gate, Polarity, Program, Source, Unmet, code, ir};
 use body::Body;
@@ -111,6 +111,7 @@ fn extend(
     enacted: Option<Polarity>,
 ) -> Result<Enacted, Vec<(u32, Unmet)>> {
     let (mut items, mut problems) = (Vec::<Item<'_>>::new(), Vec::new());
+    let parse = if enacted.is_some() { parse_quoted } else { parse };
     for (file, tokens) in files {
         let (parsed, broken) = parse(&file.source.text, tokens);
         items.extend(parsed);

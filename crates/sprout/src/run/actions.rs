@@ -235,7 +235,7 @@ impl Run {
             Type::Str if !is_json => Value::text(text),
             Type::Json => Value::decode_within(ty, text, meter)?.unwrap_or_else(|_| Value::text(text)),
             _ => Value::decode_within(ty, text, meter)?.map_err(|cause| {
-                let unmet = Unmet::new(Gate::Type, "result", format!("this is not a {ty}: {cause}"));
+                let unmet = Unmet::new(Gate::Type, "result", format!("this is not of the type {ty}: {cause}"));
                 FaultKind::Refused(vec![unmet.mismatch(ty, crate::value::excerpt(text))])
             })?,
         };

@@ -33,8 +33,21 @@ impl<'a> Parser<'a> {
 
     pub(super) fn item(&mut self) -> Parsed<Item<'a>> {
         let start = self.span();
-        let kind = if self.at_definition() { self.definition()? } else { ItemKind::Statement(self.statement()?) };
+        let kind = if self.at_definition() { self.definition()? } else { ItemKind::Statement(self.steps()?) };
         Ok(Item { kind, span: start.to(self.last_span()) })
+    }
+
+    /// A statement or, in quoted code, several with `;` between them.
+    fn steps(&mut self) -> Parsed<Expr<'a>> {
+        let first = self.statement()?;
+        if !self.is_quoted || self.peek() != Kind::Semicolon {
+            return Ok(first);
+        }
+        let (start, mut steps) = (first.span, vec![first]);
+        while self.eat(Kind::Semicolon) && self.peek() != Kind::End {
+            steps.push(self.statement()?);
+        }
+        Ok(Expr { kind: ExprKind::Sequence(steps), span: start.to(self.last_span()) })
     }
 
     fn definition(&mut self) -> Parsed<ItemKind<'a>> {

@@ -12,8 +12,8 @@ mod text;
 pub use conduct::{ConductItem, JobDecl};
 pub use format::format;
 pub use lexer::{Kind, Token, lex};
-pub(crate) use parser::Parser;
 pub use parser::parse;
+pub(crate) use parser::{Parser, parse_quoted};
 pub(crate) use text::plain_text;
 
 use crate::check::MAX_PROBLEMS;

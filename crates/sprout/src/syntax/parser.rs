@@ -26,7 +26,15 @@ pub(super) fn short_name(text: Cow<'_, str>, span: Span) -> Parsed<Name<'_>> {
 
 /// Parses a file's tokens. A broken item is reported and skipped, so there is always a tree.
 pub fn parse<'a>(text: &'a str, tokens: &[Token]) -> (Vec<Item<'a>>, Vec<Problem>) {
-    let mut parser = Parser::new(text, tokens);
+    items(Parser::new(text, tokens))
+}
+
+/// The same for quoted code, in which a sequence needs no parentheses of its own: `quote( a ; b ; ! )`.
+pub(crate) fn parse_quoted<'a>(text: &'a str, tokens: &[Token]) -> (Vec<Item<'a>>, Vec<Problem>) {
+    items(Parser { is_quoted: true, ..Parser::new(text, tokens) })
+}
+
+fn items(mut parser: Parser<'_>) -> (Vec<Item<'_>>, Vec<Problem>) {
     let mut items = Vec::new();
     while parser.at < parser.tokens.len() {
         parser.start_item();
@@ -54,6 +62,7 @@ pub(crate) struct Parser<'a> {
     deepest: usize,
     /// The bracket level at which a spaced `(` starts a loop's body, and so is no argument.
     pub(super) loop_head: Option<usize>,
+    pub(super) is_quoted: bool,
     problems: Vec<Problem>,
 }
 
@@ -61,8 +70,18 @@ impl<'a> Parser<'a> {
     pub(crate) fn new(text: &'a str, tokens: &[Token]) -> Self {
         let mut kept = tokens.to_vec();
         kept.retain(|token| token.kind != Kind::Comment);
-        let problems = Vec::new();
-        Self { text, tokens: kept, at: 0, item_start: 0, brackets: 0, depth: 0, deepest: 0, loop_head: None, problems }
+        Self {
+            text,
+            tokens: kept,
+            at: 0,
+            item_start: 0,
+            brackets: 0,
+            depth: 0,
+            deepest: 0,
+            loop_head: None,
+            is_quoted: false,
+            problems: Vec::new(),
+        }
     }
 
     fn start_item(&mut self) {
@@ -107,6 +126,7 @@ impl<'a> Parser<'a> {
             Kind::Equal | Kind::NotEqual | Kind::Less | Kind::LessOrEqual | Kind::Greater | Kind::GreaterOrEqual => {
                 true
             }
+            Kind::Semicolon => self.is_quoted,
             Kind::Name => matches!(self.slice(last.span), "and" | "or" | "not" | "in" | "then" | "else"),
             _ => false,
         };

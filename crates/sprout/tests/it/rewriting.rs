@@ -33,6 +33,21 @@ fn enact_runs_code_and_sees_only_top_level_names() {
 }
 
 #[test]
+fn a_quoted_sequence_needs_no_parentheses_of_its_own() {
+    assert_outcomes(
+        VERBS,
+        &[
+            ("must(enact(quote( n: int = 4 ; double(n) )))", "8"),
+            ("must(enact(quote(\n  n: int = 4 ;\n  double(n) ;\n)))", "8"),
+            ("must(enact(must(splice(quote( 1 ; 2 ), replace(2, quote( 3 ))))))", "3"),
+            (r#"refused(enact(quote( checkpoint ; #DELETE "k" ; ! )))"#, "false"),
+            (r#"must(enact(quote( #DELETE "k" ; ! )))"#, "checkpoint missing"),
+            (r#"must(enact(parse("cap-store-put \"k\" \"v\" ; 1")))"#, "polarity unclosed"),
+        ],
+    );
+}
+
+#[test]
 fn templates_expand_inside_quotes_without_capturing_names() {
     assert_outcomes(
         VERBS,
