@@ -6,13 +6,14 @@ use super::traffic::acts;
 use crate::error::Error;
 use crate::runtime::Runtime;
 use crate::stored::recorded;
+use kernel::agent::Rewritten;
 use kernel::{
     Answered, Conversation, Decision, Deployment, Event as _, Finished, Message, Millis, Mode, Recorded, Rules, Ruling,
     Saw, Subject, Ticket,
 };
 use ledger::{Ledger, Order, Scan};
 use serde::Serialize;
-use sprout::{Gate, Place, Program, Source};
+use sprout::{Definition, DefinitionKind, Gate, Place, Program, Source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExplainError {
@@ -166,7 +167,8 @@ impl Story<'_> {
 
     async fn explain(&self, event: &Recorded, position: u64, decision: Decision) -> Result<Explanation, Error> {
         let (deployment, deployed_at) = self.deployment(&decision.program, position).await?.unzip();
-        let rules = deployment.as_ref().and_then(|deployment| deployment.compile().ok()).map(Rules::new);
+        let operators = deployment.as_ref().and_then(|deployment| deployment.compile().ok());
+        let rules = operators.map(|operators| Rules::new(self.as_rewritten(operators, event.seq)));
         let program = rules.as_ref().map(|rules| &**rules.program());
         let ticket = match &decision.ticket {
             Some(id) => self.runtime.shared::<Ticket>(id).await?,
@@ -202,6 +204,20 @@ impl Story<'_> {
             met,
             approval: ticket.map(|ticket| self.approval(&ticket)),
         })
+    }
+
+    /// The program with what an agent had enacted before the event `seq`.
+    fn as_rewritten(&self, operators: Program, seq: u64) -> Program {
+        let mut enacted: Vec<Definition> = Vec::new();
+        let earlier = self.events.iter().take_while(|event| event.seq < seq);
+        for Rewritten { kind, name, after: text, .. } in earlier.filter_map(|event| event.read().ok()?) {
+            match enacted.iter_mut().find(|known| known.kind == kind && known.name == name) {
+                Some(known) => known.text = text,
+                None => enacted.push(Definition { kind, name, text }),
+            }
+        }
+        enacted.retain(|definition| !definition.text.is_empty() && !operators.defines(definition));
+        if enacted.is_empty() { operators } else { operators.with_installed(&enacted).0 }
     }
 
     async fn deployment(&self, program: &str, before: u64) -> Result<Option<(Deployment, Millis)>, Error> {
@@ -282,12 +298,16 @@ impl Story<'_> {
             value: saw.value.clone(),
             from: saw.from.and_then(|seq| self.origin(seq)),
         };
+        let kind = if gate == Gate::Limit { DefinitionKind::Limit } else { DefinitionKind::Value };
+        let source = |(program, at): (&Program, &Place)| {
+            item_at(program.sources(), at).or_else(|| Some(program.definition(kind, rule)?.text))
+        };
         Finding {
             gate,
             rule: rule.to_owned(),
             message: None,
             at: at.cloned(),
-            source: program.zip(at).and_then(|(program, at)| item_at(program.sources(), at)),
+            source: program.zip(at).and_then(source),
             saw: saw.iter().filter(|saw| saw.rule == rule).map(seen).collect(),
         }
     }

@@ -4,6 +4,7 @@ use super::event_id;
 use super::rerun::{Open, Rerun};
 use super::traffic::{Commit, Traffic};
 use crate::error::Error;
+use kernel::agent::{Acted, Moved, named};
 use kernel::{Conversation, Decision, EffectStarted, Entry, Event as _, Halt, Input, Recorded, Stored};
 use ledger::{Ledger, Rows, Scan};
 use serde::Serialize;
@@ -43,6 +44,10 @@ struct Doubts {
     everything: bool,
     /// Tickets, effects and the hashed keys of limits, which are parts of their rows' keys.
     names: BTreeSet<String>,
+    /// Agents, which have a row in the list of them all and one for when they are due.
+    agents: BTreeSet<Conversation>,
+    /// State machines that were moved at a key that is no longer known.
+    machines: BTreeSet<String>,
 }
 
 impl Doubts {
@@ -53,7 +58,19 @@ impl Doubts {
 
     fn cover(&self, key: &str) -> bool {
         let operators = key == "stops" || key.starts_with("deployed/");
-        !operators && (self.everything || key.split('/').any(|part| self.names.contains(part)))
+        !operators
+            && (self.everything || key.split('/').any(|part| self.names.contains(part)) || self.cover_agents(key))
+    }
+
+    fn cover_agents(&self, key: &str) -> bool {
+        match key.split_once('/') {
+            Some(("agents", name)) => self.agents.contains(&named(name)),
+            Some(("due", id)) => {
+                id.splitn(3, '/').nth(2).is_some_and(|agent| self.agents.contains(&Conversation::from_stream(agent)))
+            }
+            Some(("state", id)) => id.rsplit_once('/').is_some_and(|(machine, _)| self.machines.contains(machine)),
+            _ => false,
+        }
     }
 
     /// A call that awaits its result holds its place in the limits that it was charged to.
@@ -108,7 +125,7 @@ impl Replayer<'_> {
             Err(Error::Kernel(halt)) if !open.doubtful => {
                 self.differ(event_id(conversation, events[0].seq), Some(describe(&events[0])), Some(halt.to_string()));
             }
-            Err(Error::Kernel(_)) | Ok(None) => self.give_up(&mut open, events),
+            Err(Error::Kernel(_)) | Ok(None) => self.give_up(&mut open, commit),
             Ok(Some(made)) => self.compare_events(commit, &mut open, &made),
             Err(error) => return Err(error),
         }
@@ -122,8 +139,8 @@ impl Replayer<'_> {
         self.rerun.redo(commit, &again, open).await.map(Some)
     }
 
-    fn compare_events(&mut self, Commit { conversation, events }: &Commit, open: &mut Open, made: &[Entry]) {
-        let mut wrong = Vec::new();
+    fn compare_events(&mut self, commit: &Commit, open: &mut Open, made: &[Entry]) {
+        let (Commit { conversation, events }, mut wrong) = (commit, Vec::new());
         for index in 0..events.len().max(made.len()) {
             match (events.get(index), made.get(index).filter(|entry| !entry.kind.is_empty())) {
                 (Some(event), Some(entry)) if event.agrees_with(entry) => {}
@@ -133,9 +150,8 @@ impl Replayer<'_> {
                 (event, entry) => wrong.push((events[0].seq + index as u64, event, entry)),
             }
         }
-        if !wrong.is_empty() && (open.doubtful || decisions(events).any(|decision| self.doubts.cover_reads(&decision)))
-        {
-            return self.give_up(open, events);
+        if !wrong.is_empty() && (open.doubtful || decisions(events).any(|decision| self.rests_on_doubt(&decision))) {
+            return self.give_up(open, commit);
         }
         for (seq, event, entry) in wrong {
             let replayed = entry.map(|entry| describe(&Recorded::new(seq, entry.clone())));
@@ -143,8 +159,19 @@ impl Replayer<'_> {
         }
     }
 
-    fn give_up(&mut self, open: &mut Open, events: &[Recorded]) {
+    fn rests_on_doubt(&self, decision: &Decision) -> bool {
+        let rules = self.rerun.rules(&decision.program);
+        let machine = rules.as_ref().and_then(|rules| rules.program().machine_tool(&decision.tool));
+        self.doubts.cover_reads(decision)
+            || machine.is_some_and(|(machine, _)| self.doubts.machines.contains(&machine.name))
+    }
+
+    fn give_up(&mut self, open: &mut Open, Commit { conversation, events }: &Commit) {
         open.doubtful = true;
+        if events.iter().any(|event| event.kind == Acted::KIND) {
+            self.doubts.agents.insert(conversation.clone());
+        }
+        self.doubts.machines.extend(events.iter().filter_map(|event| Some(event.read::<Moved>().ok()??.machine)));
         for decision in decisions(events) {
             self.report.unverifiable += 1;
             self.doubts.add(&decision);

@@ -40,6 +40,36 @@ fn cycles_print_a_value_or_a_refusal_and_agents_are_kept_apart() {
 }
 
 #[test]
+fn explain_shows_the_rules_that_an_agent_had_enacted() {
+    const RULE: &str = r#"value short on cap-store-put (key: str) = len(key) < 3 else refuse "Too long.""#;
+    let project = project(&format!(
+        "use std/workflow\nenact(quote( {RULE} ))\ninput: json = cap-input\n( cap-store-put (must(as-str(input))) \"v\" ; ! )"
+    ));
+    for (key, findings) in [(r#""k""#, "met"), (r#""long""#, "unmet")] {
+        run(&project, &["--input", key]);
+        let explained = project.run(&["explain", "program/rules", "--json"]).json();
+        assert_eq!(explained[findings][0]["source"], RULE, "{explained:#}");
+    }
+}
+
+#[test]
+fn erasing_an_agent_leaves_no_difference_in_replay() {
+    let project = project(
+        "machine door = { shut, open } enter: shut -> open  leave: open -> shut
+seen: State = cap-door \"front\"
+if seen.name == \"shut\" then ( cap-door-enter seen ; ! ) else ( cap-door-leave seen ; ! )
+defer( cap-store-put \"k\" \"v\" ; ! ) when \"night\"
+seen.name",
+    );
+    for (agent, state) in [("ana/1", "shut"), ("bo", "open")] {
+        assert_eq!(run(&project, &["--agent", agent]).json(), json!({"value": state}));
+    }
+    assert_eq!(project.run(&["erase", "program/ana/1"]).status, 0);
+    let replayed = project.run(&["replay", "--json"]).json();
+    assert!(replayed["difference_count"] == 0 && replayed["unverifiable"] != 0, "{replayed:#}");
+}
+
+#[test]
 fn bad_input_is_named_and_nothing_runs() {
     let project = project("tool mail () -> json : +\n( cap-mail ; ! )");
     project.write("stray.toml", "[mial]\ncommand = ['true']");
