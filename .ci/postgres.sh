@@ -34,7 +34,10 @@ unix_socket_directories = ''
 ssl = on
 ssl_cert_file = '../server.pem'
 ssl_key_file = '../server.key'
+fsync = ${POSTGRES_FSYNC:-on}
 CONF
+# An unoptimised client is slow at SCRAM, so only connections with TLS use it.
+printf '%s\n' 'hostssl all all all scram-sha-256' 'hostnossl all all all password' >"$postgres_home/data/pg_hba.conf"
 
 export PATH="$postgres_bin:$PATH" PGSSLMODE=disable
 export SEAMGATE_TEST_POSTGRES="postgres://seamgate:secret@127.0.0.1:$postgres_port"

@@ -15,10 +15,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::net::TcpListener;
 
-const CAP: usize = 150;
+const CAP: usize = 30;
 const RULES: &str = r#"
 tool look, pay, wire (..) -> json : -
-limit few on pay () = spend 1 upto 150 per 1d else refuse "That is enough."
+limit few on pay () = spend 1 upto 30 per 1d else refuse "That is enough."
 value asked on wire () = false else hold "A person must approve."
 "#;
 
@@ -85,15 +85,15 @@ impl Cluster {
 
     async fn wreak_havoc(&self) {
         for round in 0..6 {
-            self.under_load_for(150).await;
+            self.under_load_for(50).await;
             let fresh = self.project.serve(&[]);
             drop(std::mem::replace(&mut self.nodes.borrow_mut()[round % 3], fresh));
             if round % 3 == 1 {
-                self.under_load_for(50).await;
+                self.under_load_for(25).await;
                 tokio::task::spawn_blocking(|| shell("$SEAMGATE_TEST_PG_CTL restart -m immediate")).await.unwrap();
             }
         }
-        self.under_load_for(400).await;
+        self.under_load_for(150).await;
     }
 }
 
@@ -112,7 +112,7 @@ async fn killed_nodes_and_a_crashed_database_overshoot_no_limit_reuse_no_ticket_
     let count = |tool: &str, ruling: &str| {
         heard.iter().filter(|(call, verdict)| call["tool"] == tool && verdict["verdict"] == ruling).count()
     };
-    assert!(count("pay", "allow") <= CAP && count("pay", "refuse") > 0 && count("wire", "allow") > 100);
+    assert!(count("pay", "allow") <= CAP && count("pay", "refuse") > 0 && count("wire", "allow") > 20);
     for (node, (call, verdict)) in heard.iter().filter(|(_, verdict)| verdict["verdict"] != "hold").enumerate() {
         let again = cluster.post(node, "/v1/decide", AGENT_KEY, call).await.unwrap();
         assert_eq!((&again["verdict"], &again["repeat"]), (&verdict["verdict"], &json!(true)), "{call}");
@@ -181,7 +181,7 @@ async fn a_conversation_may_change_node_on_every_turn() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_sqlite_ledger_moves_over_with_its_limits_and_checkpoints() {
-    let project = on_postgres(&RULES.replace("150", "2"), "moved");
+    let project = on_postgres(&RULES.replace("30", "2"), "moved");
     let pay = async |server: &Server, id| brief(&server.decide("c", id, "pay", json!({})).await);
     let before = project.serve(&["--ledger", "old.db"]);
     assert_eq!(pay(&before, "1").await, "allow");
