@@ -38,6 +38,15 @@ struct Surveyed {
 #[error("a tool's definition needs a `name`")]
 pub struct Unnamed;
 
+/// A provider's own tool has only a type, by which the gateway names it.
+fn built_in_name(definition: &Value) -> Option<&str> {
+    match definition["type"].as_str()? {
+        "function" | "custom" | "object" => None,
+        kind if kind.starts_with("web_search") => Some("web_search"),
+        kind => Some(kind),
+    }
+}
+
 impl Survey {
     pub fn tools(&self) -> usize {
         self.tools.len()
@@ -45,8 +54,8 @@ impl Survey {
 
     /// Takes one tool as OpenAI's APIs, Anthropic's or MCP define it.
     pub fn offer(&mut self, definition: &Value) -> Result<(), Unnamed> {
-        let definition = definition.get("function").unwrap_or(definition);
-        let tool = self.tool(definition["name"].as_str().ok_or(Unnamed)?);
+        let definition = definition.get("function").or(definition.get("custom")).unwrap_or(definition);
+        let tool = self.tool(definition["name"].as_str().or_else(|| built_in_name(definition)).ok_or(Unnamed)?);
         tool.description = definition["description"].as_str().unwrap_or_default().to_owned();
         tool.schema = ["parameters", "input_schema", "inputSchema"].iter().find_map(|key| definition.get(key)).cloned();
         let hints = &definition["annotations"];

@@ -19,12 +19,19 @@ pub(super) fn transcripts<R: Read>(
     path: &Path,
     through: impl FnOnce(Box<dyn Read>) -> R,
 ) -> Result<impl Iterator<Item = Result<Transcript>>> {
-    let file: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin().lock())
-    } else {
-        Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?)
-    };
-    let mut transcripts = Transcripts::new(through(file)).peekable();
+    transcripts_in(path, through(open(path)?))
+}
+
+pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin().lock()));
+    }
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// `path` only names `input` in errors.
+pub(super) fn transcripts_in(path: &Path, input: impl Read) -> Result<impl Iterator<Item = Result<Transcript>>> {
+    let mut transcripts = Transcripts::new(input).peekable();
     ensure!(transcripts.peek().is_some(), "{}: there is no conversation in it", path.display());
     Ok(transcripts.map(|read| read.map_err(|bad| anyhow!("{}:{}: {}", path.display(), bad.line, bad.cause))))
 }

@@ -1,7 +1,7 @@
 //! `seamgate init`
 
 use super::common::Status;
-use super::files::{read_transcripts, write_new};
+use super::files::{open, transcripts_in, write_new};
 use super::mcp::Source;
 use crate::terminal::{Plain, count, print_json};
 use anyhow::{Context, Result, ensure};
@@ -9,7 +9,7 @@ use ledger::Ledger;
 use mcp::Servers;
 use runtime::Survey;
 use serde_json::{Value, json};
-use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -31,19 +31,7 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let mut survey = Survey::default();
     for path in &args.files {
-        match listed_tools(path) {
-            Some(tools) => tools.iter().enumerate().try_for_each(|(nth, tool)| {
-                survey.offer(tool).with_context(|| format!("{}: tool {}", path.display(), nth + 1))
-            })?,
-            None => read_transcripts(
-                path,
-                |file| file,
-                |transcript| {
-                    survey.read_transcript(&transcript);
-                    Ok(())
-                },
-            )?,
-        }
+        read_file(path, &mut survey)?;
     }
     if let Some(location) = &args.ledger {
         survey.read_ledger(&Ledger::open_existing(location).await?).await?;
@@ -72,12 +60,25 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     Ok(Status::Fine)
 }
 
+/// It opens the file once, since it may be a pipe.
+fn read_file(path: &Path, survey: &mut Survey) -> Result<()> {
+    const MOST_DEFINITION_BYTES: u64 = 16 << 20;
+    let (mut file, mut head) = (open(path)?, Vec::new());
+    let read = file.by_ref().take(MOST_DEFINITION_BYTES + 1).read_to_end(&mut head);
+    let is_whole = read.with_context(|| format!("cannot read {}", path.display()))? as u64 <= MOST_DEFINITION_BYTES;
+    match is_whole.then(|| listed_tools(&head)).flatten() {
+        Some(tools) => tools.iter().enumerate().try_for_each(|(nth, tool)| {
+            survey.offer(tool).with_context(|| format!("{}: tool {}", path.display(), nth + 1))
+        }),
+        None => transcripts_in(path, head.as_slice().chain(file))?
+            .try_for_each(|read| read.map(|transcript| survey.read_transcript(&transcript))),
+    }
+}
+
 /// The definitions in a file that holds nothing else. Any other file is read as a transcript, which reports its faults.
-fn listed_tools(path: &Path) -> Option<Vec<Value>> {
-    const MOST_BYTES: u64 = 16 << 20;
-    let text =
-        fs::metadata(path).ok().filter(|file| file.len() <= MOST_BYTES).and_then(|_| runtime::read_text(path).ok())?;
-    let values = serde_json::Deserializer::from_str(&text).into_iter();
+fn listed_tools(file: &[u8]) -> Option<Vec<Value>> {
+    let text = io::read_to_string(wire::as_utf8(file)).ok()?;
+    let values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
     let is_talk = |value: &Value| {
         ["role", "messages", "input", "call_id", "sessionId"].iter().any(|key| value.get(key).is_some())
     };

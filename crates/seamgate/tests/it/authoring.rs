@@ -1,5 +1,7 @@
 use crate::support::{Project, brief, example, shared};
 use serde_json::{Value, json};
+use std::io::Write;
+use std::process::Stdio;
 
 fn init(project: &Project, sources: &[&str]) -> String {
     let drafted = project.run(&[&["init", "--output", "-"], sources].concat());
@@ -126,6 +128,32 @@ fn init_binds_enums_as_pydantic_writes_them() {
     let rules = init(&project, &["tools.json"]);
     assert!(rules.contains("tool book (back: str?, cabin: str, next: json, note: str)"), "{rules}");
     assert!(rules.contains("known-cabin") && rules.contains("known-back") && !rules.contains("known-note"), "{rules}");
+}
+
+#[test]
+fn init_declares_custom_tools_and_the_providers_own() {
+    let project = Project::new("");
+    let tools =
+        json!([{"type": "web_search_preview"}, {"type": "shell"}, {"type": "custom", "custom": {"name": "sql"}}]);
+    project.write("tools.json", tools.to_string());
+    let rules = init(&project, &["tools.json"]);
+    for name in ["web_search", "shell", "sql"] {
+        assert!(rules.contains(&format!("tool {name} (..) -> json : -")), "{rules}");
+    }
+}
+
+#[test]
+fn init_reads_tools_and_transcripts_from_a_pipe() {
+    let project = Project::new("");
+    for input in [r#"[{"name": "refund"}]"#.to_owned(), example("refunds/conversations.jsonl")] {
+        for pipe in ["-", "/dev/stdin"] {
+            let mut command = project.command(&["init", pipe, "--output", "-"]);
+            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+            child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+            let rules = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+            assert!(rules.contains("tool refund ("), "{pipe}: {rules}");
+        }
+    }
 }
 
 #[test]
