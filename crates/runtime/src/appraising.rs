@@ -35,12 +35,16 @@ fn failure(cause: impl std::fmt::Display) -> AppraiserError {
 impl Appraiser {
     /// Loads the multilingual sentence model from a folder or, given none, from Hugging Face.
     #[cfg(feature = "sentence-model")]
-    pub fn sentence(folder: Option<&Path>) -> Result<Self, AppraiserError> {
+    pub async fn sentence(folder: Option<&Path>) -> Result<Self, AppraiserError> {
+        let folder = match folder {
+            Some(folder) => folder,
+            None => &sentence::download().await.map_err(failure)?,
+        };
         Ok(Self::Sentence(Arc::new(sentence::SentenceModel::load(folder).map_err(failure)?)))
     }
 
     #[cfg(not(feature = "sentence-model"))]
-    pub fn sentence(_: Option<&Path>) -> Result<Self, AppraiserError> {
+    pub async fn sentence(_: Option<&Path>) -> Result<Self, AppraiserError> {
         Err(failure("this build has no sentence model; install Seamgate with `--features sentence-model`"))
     }
 

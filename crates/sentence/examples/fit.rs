@@ -25,12 +25,13 @@ const RATE: f32 = 0.4;
 /// What a weight keeps of itself in each epoch.
 const KEPT: f32 = 0.93;
 
-fn main() -> Result<()> {
+#[tokio::main]
+async fn main() -> Result<()> {
     let [_, data, cache] = &std::env::args().collect::<Vec<_>>()[..] else { bail!("usage: fit DATA CACHE") };
     let home = Path::new(env!("CARGO_MANIFEST_DIR"));
     let all = corpus::load(Path::new(data), &home.join("../appraiser/training"))?;
     let mut examples: Vec<Example> = all.into_iter().enumerate().filter_map(sample).collect();
-    let encoder = Encoder::load(None)?;
+    let encoder = Encoder::load(&sentence::download().await?)?;
     let embeddings = embed(&encoder, &examples, Path::new(cache))?;
 
     let (mut head, mut random) = (Head::untrained(&encoder)?, templates::Random::default());

@@ -5,6 +5,7 @@ mod download;
 mod encoder;
 mod head;
 
+pub use download::download;
 pub use encoder::{Encoder, MODEL};
 pub use head::Head;
 
@@ -21,8 +22,8 @@ pub struct SentenceModel {
 }
 
 impl SentenceModel {
-    /// Loads [`MODEL`] from a folder or, given none, from Hugging Face.
-    pub fn load(folder: Option<&Path>) -> Result<Self> {
+    /// Loads [`MODEL`] from a folder, such as the one that [`download`] gives.
+    pub fn load(folder: &Path) -> Result<Self> {
         let (encoder, head): (_, Head) =
             (Encoder::load(folder)?, serde_json::from_str(include_str!("../model/head.json"))?);
         ensure!(head.fits(&encoder)?, "these are not the weights of {MODEL}, which the appraiser was trained on");

@@ -45,7 +45,7 @@ struct Reader<W> {
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
-    let (appraiser, out) = (args.appraiser.load()?, BufWriter::new(io::stdout().lock()));
+    let (appraiser, out) = (args.appraiser.load().await?, BufWriter::new(io::stdout().lock()));
     let mut reader = Reader { appraiser, rules: Rules::open(), memory: Memory::default(), conversations: 0, json, out };
     if args.text.is_empty() {
         for path in &args.transcripts {

@@ -21,10 +21,10 @@ pub(super) struct AppraiserArgs {
 }
 
 impl AppraiserArgs {
-    pub(super) fn load(&self) -> Result<Appraiser> {
+    pub(super) async fn load(&self) -> Result<Appraiser> {
         Ok(match self.appraiser.as_str() {
             "built-in" => Appraiser::BuiltIn,
-            "sentence" => Appraiser::sentence(None)?,
+            "sentence" => Appraiser::sentence(None).await?,
             url if url.contains("://") => Appraiser::Endpoint(Arc::new(client(
                 url,
                 &self.appraiser_model,
@@ -36,7 +36,7 @@ impl AppraiserArgs {
                     Path::new(folder).is_dir(),
                     "the appraiser `{folder}` is not built-in, sentence, a URL or a folder"
                 );
-                Appraiser::sentence(Some(Path::new(folder)))?
+                Appraiser::sentence(Some(Path::new(folder))).await?
             }
         })
     }

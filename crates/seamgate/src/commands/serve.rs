@@ -63,7 +63,7 @@ pub(super) async fn run_with(
         Some(file) => (deployment_name(file), program(file)?),
         None => ("(no rules)".to_owned(), Program::open()),
     };
-    let governor = Governor { on: !args.no_governor, appraiser: args.appraiser.load()? };
+    let governor = Governor { on: !args.no_governor, appraiser: args.appraiser.load().await? };
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let runtime = args.oversight.apply(&args.ledger.create().await?.with_governor(governor));

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-#[test]
+#[tokio::test]
 #[ignore = "needs the shared data, and downloads 470 MB"]
-fn insults_and_contempt_are_flagged_in_many_languages() {
-    let model = SentenceModel::load(None).unwrap();
+async fn insults_and_contempt_are_flagged_in_many_languages() {
+    let model = SentenceModel::load(&sentence::download().await.unwrap()).unwrap();
     let probes = PathBuf::from(std::env::var("SHARED").unwrap()).join("data/governor/probes.json");
     let groups: BTreeMap<String, Vec<String>> =
         serde_json::from_str(&std::fs::read_to_string(probes).unwrap()).unwrap();
@@ -25,5 +25,8 @@ fn insults_and_contempt_are_flagged_in_many_languages() {
         ["contempt", "civil"].map(|group| flagged(&serde_json::from_value::<Vec<_>>(polite[group].clone()).unwrap()));
     println!("flagged, of 20 each: {contempt} contemptuous lines, {civil} civil ones");
     assert!(contempt >= 8 && civil <= 2);
+    let alone = model.scores("You idiot.").unwrap().hostile;
+    let padded = model.scores("You idiot. The parcel is due on the first Tuesday of next month.").unwrap().hostile;
+    assert!((alone - padded).abs() < 1e-3, "{alone} {padded}");
     assert_eq!(model.scores("```\nyou idiot\n```").unwrap().hostile, 0.0);
 }
