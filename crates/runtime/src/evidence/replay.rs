@@ -154,8 +154,11 @@ impl Replayer<'_> {
             return self.give_up(open, commit);
         }
         for (seq, event, entry) in wrong {
-            let replayed = entry.map(|entry| describe(&Recorded::new(seq, entry.clone())));
-            self.differ(event_id(conversation, seq), event.map(describe), replayed);
+            let again = entry.map(|entry| Recorded::new(seq, entry.clone()));
+            // Two decisions can have the same verdict and still differ in what they read.
+            let alike = event.map(describe) == again.as_ref().map(describe);
+            let shown = |event: &Recorded| if alike { event.data.clone() } else { describe(event) };
+            self.differ(event_id(conversation, seq), event.map(shown), again.as_ref().map(shown));
         }
     }
 

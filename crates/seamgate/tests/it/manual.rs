@@ -61,7 +61,8 @@ fn every_program_in_the_docs_checks() {
 fn the_reference_lists_every_command() {
     let (help, reference) = (Project::new("").run(&["--help"]).out, page("docs/commands.md"));
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<&str> = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    let commands: Vec<&str> =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
     let is_there = |name: &str| [" ", "`"].iter().any(|end| reference.contains(&format!("`{name}{end}")));
     assert_eq!(commands.iter().filter(|name| !is_there(name)).collect::<Vec<_>>(), [&""; 0], "of {commands:?}");
     assert!(commands.contains(&"serve"));
