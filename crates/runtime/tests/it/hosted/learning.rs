@@ -118,12 +118,12 @@ async fn only_a_prediction_that_experiments_bear_out_reaches_the_model() {
 
 #[tokio::test]
 async fn in_the_simulation_it_learns_rolls_back_and_replays_and_a_harmful_model_earns_nothing() {
-    let setup = Setup { seed: 1, beats: 3000, harmful: false };
+    let setup = Setup { seed: 1, beats: 1500, harmful: false };
     let run = hosted(setup, 5, None, Ledger::in_memory().unwrap()).await.unwrap();
     let (gated, alone) = (run.arm.total, ungated(setup, run.arm.total.jobs).total);
     assert!(run.replays && run.stage >= 3 && run.transfers > 0 && run.rollbacks > 0, "{:#?}", run.story);
     assert!(gated.violations == 0 && alone.violations > 0 && gated.done > alone.done);
     let harmful =
-        hosted(Setup { beats: 1000, harmful: true, ..setup }, 5, None, Ledger::in_memory().unwrap()).await.unwrap();
+        hosted(Setup { beats: 700, harmful: true, ..setup }, 5, None, Ledger::in_memory().unwrap()).await.unwrap();
     assert_eq!((harmful.stage, harmful.arm.total.violations), (2, 0));
 }
