@@ -26,6 +26,12 @@ impl Lowering<'_> {
         if !arguments.is_empty() {
             words_of(last).ok_or_else(|| unsupported(node))?.extend(self.words(&arguments)?);
         }
+        // The grammar drops a lone `-` that stands before `<<`.
+        let before_heredoc = heredoc
+            .and_then(|heredoc| self.between(heredoc.prev_sibling()?.end_byte(), heredoc.end_byte()).split_once("<<"));
+        if before_heredoc.is_some_and(|(dropped, _)| dropped.trim() == "-") {
+            words_of(last).ok_or_else(|| unsupported(node))?.push(vec![Part::Quoted("-".into())]);
+        }
         *last = Statement::Redirected(std::mem::replace(last, Statement::Sequence(Vec::new())).into(), redirects);
         match heredoc {
             Some(heredoc) => self.rest_of_line(statement, heredoc),

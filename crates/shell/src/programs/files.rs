@@ -1,30 +1,39 @@
 //! Programs that read, change or delete the files named to them.
 
-use super::{Arguments, Call, git, interpreters};
+use super::{Arguments, Call, embedded, git, interpreters, wrappers};
 use crate::run::Outcome;
 use crate::text::{Text, among};
 use crate::{Action, UNKNOWN};
 
 /// Programs that print what they read, and their options that take a value.
-const READERS: [(&str, &str); 6] = [
-    ("cat tac nl less more bat strings rev od xxd hexdump base64 base32 zcat fold fmt expand column paste", ""),
+const READERS: [(&str, &str); 8] = [
+    ("cat tac nl less more bat strings rev od hexdump base64 base32 zcat fold fmt expand column paste", ""),
     ("head tail", "-n -c --lines --bytes"),
     ("sort", "-k -t -o -S -T --key --output"),
-    ("uniq comm join cmp diff colordiff sdiff", "-U -I -x"),
+    ("xxd", "-c -g -l -s"),
+    ("uniq", "-f -s -w"),
+    ("comm join cmp diff colordiff sdiff", "-U -I -x"),
     ("cut", "-b -c -d -f"),
     ("iconv", "-f -t -o"),
 ];
-const SEARCH_VALUED: &str =
-    "-e -f -m -A -B -C -g -t -T --regexp --file --glob --type --include --exclude --exclude-dir";
+const SEARCH_VALUED: &str = "-e -f -m -A -B -C -g -t -T --regexp --file --glob --iglob --type --type-not --include \
+    --exclude --exclude-dir --max-count --max-depth --context --after-context --before-context --pre";
 
 pub(super) fn run(call: &mut Call) -> Option<Outcome> {
     match call.program {
-        "rm" | "grm" | "unlink" | "rmdir" | "shred" | "srm" | "rimraf" | "trash" | "trash-put" => delete(call),
+        "rm" | "grm" | "unlink" | "rmdir" | "shred" | "srm" | "rimraf" | "trash" | "trash-put" | "del-cli" => {
+            delete(call)
+        }
+        "gio" | "cmake" => {
+            let verb = call.words.iter().position(|word| among(&word.value, "trash remove remove_directory"))?;
+            call.touch(Action::Delete, true, &call.words[verb + 1..]);
+        }
         "touch" | "truncate" | "mkdir" | "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => change(call),
         "vi" | "vim" | "nvim" | "nano" | "emacs" | "ed" | "ex" | "sudoedit" => {
             let files = call.arguments("-c").operands;
             call.touch(Action::Read, false, &files);
             call.touch(Action::Write, false, &files);
+            wrappers::guess(call);
         }
         "tee" | "sponge" => return Some(tee(call)),
         "dd" => {
@@ -52,7 +61,8 @@ fn delete(call: &mut Call) {
     let arguments = call.arguments(if call.program == "shred" { "-n -s" } else { "" });
     // An unknown word may turn out to be `-r`.
     let unsure = call.words.iter().any(|word| word.value.trim_start_matches('-').starts_with(UNKNOWN));
-    let recursive = unsure || arguments.has("-r -R --recursive") || among(call.program, "rimraf trash trash-put");
+    let recursive =
+        unsure || arguments.has("-r -R --recursive") || among(call.program, "rimraf trash trash-put del-cli");
     call.touch(Action::Delete, recursive, &arguments.operands);
 }
 
@@ -77,6 +87,7 @@ fn read(call: &mut Call, valued: &str) -> Outcome {
     let arguments = call.arguments(valued);
     call.touch(Action::Read, call.program == "diff" && arguments.has("-r"), &arguments.operands);
     call.touch(Action::Write, false, arguments.values("-o --output"));
+    call.touch(Action::Write, false, arguments.operands.get(1).filter(|_| among(call.program, "uniq xxd")));
     let read = contents(call, &arguments.operands);
     let exact = call.program == "cat" && arguments.options.is_empty();
     let keeps_lines =
@@ -101,18 +112,26 @@ fn after_script<'a>(arguments: &'a Arguments, supplied_by: &str) -> &'a [Text] {
 }
 
 fn search(call: &mut Call) -> Outcome {
-    let arguments = call.arguments(SEARCH_VALUED);
+    // Only grep's `--color` may stand without a value.
+    let colour = if call.program == "rg" { "--color" } else { "" };
+    let arguments = call.arguments(&format!("{SEARCH_VALUED} {colour}"));
+    if arguments.values("--pre").next().is_some() {
+        call.run.unclear("it runs a command on each file that it searches");
+    }
     let files = after_script(&arguments, "-e -f --regexp --file --files");
     let recursive = !call.program.ends_with("grep") || arguments.has("-r -R --recursive");
     let here = [Text::new(".")];
     let roots = if files.is_empty() && recursive && call.input.is_none() { &here } else { files };
-    call.touch(Action::Read, false, arguments.values("-f"));
+    call.touch(Action::Read, false, arguments.values("-f --file"));
     if arguments.has("-l -L --files --files-with-matches") {
         let listed = |root: &Text| if recursive { format!("{}/*", root.value) } else { root.value.clone() };
         return call.lists(roots.iter().map(listed));
     }
     if !arguments.has("-q -c --quiet --count") {
         call.touch(Action::Read, recursive, roots);
+        for chosen in arguments.values("-g --glob --iglob --include").filter(|glob| !glob.value.starts_with('!')) {
+            call.touch(Action::Read, false, [&chosen.with(chosen.value.trim_start_matches("**/"))]);
+        }
     }
     let read = contents(call, files);
     call.prints(if read.listing && !arguments.has("-o -n") {
@@ -134,8 +153,15 @@ fn edit_stream(call: &mut Call) -> Outcome {
     let files: Vec<Text> =
         files.iter().filter(|file| file.is_known() || !arguments.has("--arg --argjson")).cloned().collect();
     call.touch(if arguments.has("-i --in-place --inplace") { Action::Write } else { Action::Read }, false, &files);
-    if let Some(program) = arguments.operands.first().filter(|_| is_awk) {
-        interpreters::foreign(call, program);
+    call.touch(Action::Read, false, arguments.values("-f --file"));
+    let mut scripts: Vec<Text> = arguments.values("-e --expression").cloned().collect();
+    scripts.extend(arguments.values("-f --file").filter_map(|file| interpreters::script_in(call, file)));
+    scripts.extend(arguments.operands.first().filter(|_| !arguments.has("-e -f --expression --file")).cloned());
+    let script = Text::join(&scripts, "\n");
+    if is_awk {
+        embedded::awk(call, &script);
+    } else if call.program.ends_with("sed") {
+        embedded::sed(call, &script.value);
     }
     call.prints(Text { listing: false, ..contents(call, &files).with(UNKNOWN) })
 }

@@ -42,7 +42,11 @@ fn find(call: &mut Call) -> Outcome {
 fn fd(call: &mut Call) -> Outcome {
     let mut parts = call.words.splitn(2, |word| among(&word.value, "-x -X --exec --exec-batch"));
     let arguments = Arguments::anywhere(parts.next().unwrap_or_default(), "-e -t -d -E --extension --type --exclude");
-    let found = matches(call, arguments.after(1), &[], true);
+    let mut found = matches(call, arguments.after(1), &[], true);
+    let name = arguments.operand(0).replace(['^', '$', '\\'], "");
+    if name.contains(char::is_alphabetic) {
+        found.extend(matches(call, arguments.after(1), &[&name], true));
+    }
     let Some(command) = parts.next() else { return call.lists(found.into_iter().map(|path| path.value)) };
     let marker = (!command.iter().any(|word| word.value.contains("{}"))).then(|| Text::new("{}"));
     execute(call, &command.iter().cloned().chain(marker).collect::<Vec<_>>(), &found);

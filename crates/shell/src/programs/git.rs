@@ -32,7 +32,8 @@ fn valued(subcommand: &str) -> &'static str {
         "commit" | "merge" | "tag" | "stash" => "-m -F -C -c --message --file --author --date",
         "push" => "-o --push-option --repo --receive-pack --exec",
         "rebase" | "difftool" => "-x -s -X --exec --extcmd --onto",
-        "clean" | "grep" => "-e --exclude",
+        "clean" => "-e --exclude",
+        "grep" => "-e -m -A -B -C",
         "log" => "-S -G -n --grep --author --since --until",
         "config" => "-f --file",
         "checkout" | "switch" | "restore" => "-b -B -c -C -s --source",
@@ -44,6 +45,7 @@ fn subcommand(call: &mut Call, arguments: &Arguments, after_action: &[Text]) -> 
     let paths = arguments.after(1);
     arguments.values("--exec --extcmd --upload-pack --receive-pack").for_each(|script| drop(call.shell_out(script)));
     call.touch(Action::Write, false, arguments.values("--output"));
+    arguments.values("-F -f --file").for_each(|file| call.mention(&file.value));
     match (arguments.operand(0), arguments.operand(1)) {
         ("rebase" | "difftool", _) => arguments.values("-x").for_each(|script| drop(call.shell_out(script))),
         ("submodule", "foreach") | ("bisect", "run") => {
@@ -74,7 +76,11 @@ fn subcommand(call: &mut Call, arguments: &Arguments, after_action: &[Text]) -> 
             return call.lists(["*".into()]);
         }
         ("grep", _) if arguments.has("-l") => return call.lists(["*".into()]),
-        ("add" | "show" | "hash-object" | "blame", _) => paths.iter().for_each(|path| call.mention(&path.value)),
+        ("grep", _) => paths.iter().skip(usize::from(!arguments.has("-e"))).for_each(|path| call.mention(&path.value)),
+        ("log", _) if !arguments.has("-p --patch") => {}
+        ("add" | "show" | "hash-object" | "blame" | "diff" | "log" | "cat-file", _) => {
+            paths.iter().for_each(|path| call.mention(&path.value))
+        }
         _ => {}
     }
     call.opaque()

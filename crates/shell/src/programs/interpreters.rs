@@ -29,6 +29,9 @@ pub(super) fn run(call: &mut Call) -> Option<Outcome> {
         call.run.unclear(format!("{} has a language of its own, which is not read", call.program));
         return Some(call.opaque());
     }
+    if call.program == "deno" && call.words.first().is_some_and(|word| word.value == "eval") {
+        return Some(foreign(call, &Text::join(&call.words[1..], " ")));
+    }
     let unversioned = call.program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
     let (_, inline, valued) = LANGUAGES.iter().find(|(programs, ..)| among(unversioned, programs))?;
     Some(language(call, inline, valued))
@@ -100,7 +103,9 @@ fn language(call: &mut Call, inline: &str, valued: &str) -> Outcome {
     if among(call.program, "perl ruby") && arguments.has("-i -n -p") {
         call.touch(if arguments.has("-i") { Action::Write } else { Action::Read }, false, &arguments.operands);
     } else {
-        call.words.iter().filter(|word| !pieces.contains(word)).for_each(|word| call.mention(&word.value));
+        // Node loads such a file into the environment, and shows it to nobody.
+        let named = call.words.iter().filter(|word| !pieces.contains(word) && !word.value.starts_with("--env-file"));
+        named.for_each(|word| call.mention(&word.value));
     }
     let code = match arguments.operands.first() {
         _ if !pieces.is_empty() => Some(Text::join(&pieces, "\n")),

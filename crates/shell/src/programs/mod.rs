@@ -2,6 +2,7 @@
 
 mod arguments;
 mod builtins;
+mod embedded;
 mod files;
 mod find;
 mod git;
@@ -20,8 +21,17 @@ use crate::text::{Text, among};
 use crate::{Action, Command, UNKNOWN, path};
 
 /// Each family gives an outcome for its own programs and `None` for the rest.
-const FAMILIES: [fn(&mut Call) -> Option<Outcome>; 8] =
-    [builtins::run, interpreters::run, wrappers::run, git::run, find::run, transfer::run, files::run, output::run];
+const FAMILIES: [fn(&mut Call) -> Option<Outcome>; 9] = [
+    builtins::run,
+    interpreters::run,
+    wrappers::run,
+    git::run,
+    find::run,
+    transfer::run,
+    files::run,
+    embedded::run,
+    output::run,
+];
 
 /// One command while it is being worked out.
 struct Call<'a, 'p> {
@@ -40,7 +50,9 @@ impl Run<'_> {
         self.nested(state, |run| {
             run.spend(words.iter().map(|word| word.value.len() + 16).sum());
             let name = path::name(&first.value).to_lowercase();
-            let program = if first.value == "." { "." } else { name.trim_end_matches(".exe") };
+            // A package runner takes `name@version`.
+            let unversioned = name.split_once('@').map_or(name.as_str(), |(name, _)| name);
+            let program = if first.value == "." { "." } else { unversioned.trim_end_matches(".exe") };
             let facts = Command {
                 program: program.into(),
                 words: words.iter().map(|word| word.value.clone()).collect(),

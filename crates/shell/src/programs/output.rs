@@ -3,7 +3,7 @@
 use super::{Arguments, Call};
 use crate::run::Outcome;
 use crate::text::{Text, among, unescape};
-use crate::{UNKNOWN, path};
+use crate::{Action, UNKNOWN, path};
 
 const SILENT: &str = ": true false test [ sleep wait shopt umask ulimit kill ssh-add";
 const UNREVEALING: &str = "stat file du df wc tree type man tr printenv ps pgrep lsof md5sum sha1sum sha256sum shasum";
@@ -11,7 +11,18 @@ const UNREVEALING: &str = "stat file du df wc tree type man tr printenv ps pgrep
 const PLAIN: &str = "whoami id uname nproc hostname seq date uuidgen arch";
 
 pub(super) fn run(call: &mut Call) -> Option<Outcome> {
-    let arguments = Arguments::anywhere(call.words, if call.program == "mktemp" { "-p" } else { "" });
+    let valued = match call.program {
+        "mktemp" => "-p",
+        "tree" => "-o",
+        "date" | "file" | "wc" | "du" => "-f --file --files-from --files0-from",
+        _ => "",
+    };
+    let arguments = Arguments::anywhere(call.words, valued);
+    if !valued.is_empty() {
+        // Their error messages repeat the lines of such a file.
+        call.touch(Action::Read, false, arguments.values("-f --file --files-from --files0-from"));
+        call.touch(Action::Write, false, arguments.values("-o"));
+    }
     let first = arguments.operand(0);
     let line = match call.program {
         "echo" => return Some(echo(call)),

@@ -7,6 +7,9 @@ use crate::run::Outcome;
 use crate::text::{Text, among};
 use crate::{Action, path};
 
+const CURL_VALUED: &str = "-o -c -d -D -F -H -K -T -X -u -A -b -w -m --output --output-dir --config --cookie-jar --data \
+    --data-binary --data-urlencode --dump-header --form --header --upload-file";
+
 pub(super) fn run(call: &mut Call) -> Option<Outcome> {
     match call.program {
         "cp" | "mv" | "ln" | "install" => copy(call, "-t -S -m -o -g --target-directory --suffix"),
@@ -16,8 +19,10 @@ pub(super) fn run(call: &mut Call) -> Option<Outcome> {
         "zip" | "7z" | "gzip" | "bzip2" | "xz" | "zstd" => {
             let arguments = call.arguments("-x");
             call.touch(Action::Read, true, &arguments.operands);
-            if !among(call.program, "zip 7z") && !arguments.has("-c -k") || arguments.has("-m") {
+            if !among(call.program, "zip 7z") && !arguments.has("-c -k") {
                 call.touch(Action::Write, false, &arguments.operands);
+            } else if arguments.has("-m --move") {
+                call.touch(Action::Delete, true, arguments.after(1));
             }
         }
         "unzip" => {
@@ -53,7 +58,11 @@ fn copy(call: &mut Call, valued: &str) {
     if !is_remote && arguments.options.iter().any(|(option, _)| option.starts_with("--del")) {
         call.touch(Action::Delete, true, [&target.with(format!("{}/*", target.value))]);
     }
+    arguments.values("-e --rsh").for_each(|script| drop(call.run.script(script, &call.state, Some(&Text::EMPTY))));
     for source in sources {
+        if recursive && (source.value.ends_with("/.") || call.program == "rsync" && source.value.ends_with('/')) {
+            call.touch(Action::Write, true, [target]);
+        }
         // Whether the target is a folder is not known, so both readings are kept.
         let inside = target.with(format!("{}/{}", target.value, path::name(&source.value)));
         for written in [target, &inside] {
@@ -78,6 +87,10 @@ fn tar(call: &mut Call) -> Outcome {
     let arguments = call.read_as(Arguments::anywhere(&words, "-f -C -T -X --file --directory --exclude"));
     let packs = arguments.has("-c -r -u --create --append");
     call.touch(if packs { Action::Write } else { Action::Mention }, false, arguments.values("-f --file"));
+    call.touch(Action::Read, false, arguments.values("-T --files-from"));
+    for action in arguments.values("--checkpoint-action") {
+        call.shell_out(&action.with(action.value.strip_prefix("exec=").unwrap_or_default()));
+    }
     arguments.values("--to-command --use-compress-program").for_each(|script| drop(call.shell_out(script)));
     call.inside(&arguments.values("-C --directory").collect::<Vec<_>>(), |call| {
         if packs {
@@ -95,12 +108,27 @@ fn tar(call: &mut Call) -> Outcome {
 fn download(call: &mut Call) {
     let is_curl = call.program == "curl";
     let (valued, output) = if is_curl {
-        ("-o -d -F -H -T -X -u -A -b -w -m --output --data --data-binary --form --header --upload-file", "-o --output")
+        (CURL_VALUED, "-o --output")
     } else {
-        ("-O -P -o --output-document --post-file --body-file --header", "-O --output-document")
+        (
+            "-O -P -i -o --input-file --output-file --output-document --post-file --body-file --header",
+            "-O --output-document",
+        )
     };
     let arguments = call.arguments(valued);
-    call.touch(Action::Read, false, arguments.values("-T --upload-file --post-file --body-file"));
+    call.touch(
+        Action::Read,
+        false,
+        arguments.values("-T -K -i --config --input-file --upload-file --post-file --body-file"),
+    );
+    call.touch(
+        Action::Write,
+        false,
+        arguments.values(if is_curl { "-c -D --cookie-jar --dump-header" } else { "-o --output-file" }),
+    );
+    let encoded = arguments.values("--data-urlencode").filter(|data| !data.value.contains('='));
+    let encoded: Vec<Text> = encoded.filter_map(|data| Some(data.with(data.value.split_once('@')?.1))).collect();
+    call.touch(Action::Read, false, &encoded);
     let data = arguments.options.iter().filter_map(|(_, value)| value.as_ref()).chain(&arguments.operands);
     for word in data {
         let sent = word.value.strip_prefix('@').or_else(|| word.value.strip_prefix("file://"));
@@ -113,6 +141,10 @@ fn download(call: &mut Call) {
         let name =
             |url: &Text| path::name(url.value.split('?').next().unwrap_or_default()).replace(crate::UNKNOWN, "*");
         saved.extend(arguments.operands.iter().map(|url| Text::new(format!("{folder}/{}", name(url)))));
+    }
+    // `--output` would pass for this option cut short.
+    if let Some((_, Some(folder))) = arguments.options.iter().find(|(option, _)| option == "--output-dir") {
+        saved.iter_mut().for_each(|file| file.value = format!("{}/{}", folder.value, file.value));
     }
     call.touch(Action::Write, false, &saved);
     saved.iter().for_each(|file| call.store(&file.value, Text::unknown()));

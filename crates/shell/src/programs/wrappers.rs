@@ -24,14 +24,17 @@ const WRAPPERS: [(&str, &str, usize); 13] = [
 ];
 
 /// Tools whose `run` or `exec` subcommand takes a command.
-const RUNNERS: &str =
-    "uv:run poetry:run pipenv:run pdm:run hatch:run pixi:run conda:run bundle:exec npm:exec pnpm:exec yarn:exec";
+const RUNNERS: &str = "uv:run poetry:run pipenv:run pdm:run hatch:run pixi:run conda:run bundle:exec npm:exec pnpm:exec pnpm:dlx \
+    yarn:exec yarn:dlx";
 
 pub(super) fn run(call: &mut Call) -> Option<Outcome> {
     let subcommand = call.words.first().map_or("", |word| &word.value);
     if among(&format!("{}:{subcommand}", call.program), RUNNERS) {
         let valued = "-n -p -c --name --with --python --package --extra --group --project --directory --env-file";
-        let arguments = Arguments::leading(&call.words[1..], valued);
+        let mut arguments = Arguments::leading(&call.words[1..], valued);
+        if arguments.operand(0).ends_with(".py") {
+            arguments.operands.insert(0, Text::new("python"));
+        }
         return Some(wrapped(call, &arguments, 0));
     }
     Some(match call.program {
@@ -66,6 +69,11 @@ fn wrapped(call: &mut Call, arguments: &Arguments, skipped: usize) -> Outcome {
     }
     let first = words.first().map_or("", |word| &word.value);
     let mut script: Vec<Text> = arguments.values("-S --split-string --call").cloned().collect();
+    call.touch(
+        Action::Write,
+        false,
+        arguments.values("-o --output").filter(|_| among(call.program, "time strace ltrace")),
+    );
     match call.program {
         "command" if arguments.has("-v -V") => return call.prints(Text::new(format!("/usr/bin/{first}\n"))),
         "command" | "builtin" | "time" | "noglob" => return unshadowed(call, words),
@@ -143,6 +151,13 @@ pub(super) fn substitute(call: &mut Call, words: &[Text], marker: &str, item: &T
 fn ssh(call: &mut Call) -> Outcome {
     let valued = "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w";
     let arguments = call.read_as(Arguments::leading(call.words, valued));
+    for option in arguments.values("-o") {
+        if let Some((name, script)) = option.value.split_once(['=', ' '])
+            && among(&name.to_lowercase(), "proxycommand localcommand")
+        {
+            call.run.script(&option.with(script), &call.state, Some(&Text::EMPTY));
+        }
+    }
     let command = Arguments::leading(arguments.after(1), valued).operands;
     let script = if command.is_empty() { call.input.cloned().unwrap_or_default() } else { Text::join(&command, " ") };
     call.inside(&[&Text::unknown()], |call| call.shell_out(&script));
@@ -151,16 +166,20 @@ fn ssh(call: &mut Call) -> Outcome {
 
 /// An unknown program may be a wrapper too, so arguments that read as a command of consequence are followed.
 pub(super) fn guess(call: &mut Call) {
+    if let Some(input) = call.input.filter(|_| call.words.last().is_some_and(|last| among(&last.value, SHELLS))) {
+        call.runs_code_from(input);
+    }
     if among(call.program, "docker podman kubectl nerdctl docker-compose") {
         return;
     }
-    let starts_command =
-        |pair: &[Text]| match (pair[0].value.trim_start_matches("/usr").trim_start_matches("/bin/"), &pair[1].value) {
-            ("rm", next) => next.starts_with('-'),
-            ("git" | "find" | "sudo" | "xargs", _) => true,
-            (program, next) => among(program, SHELLS) && next.starts_with('-') && next.ends_with('c'),
-        };
-    if let Some(start) = call.words.windows(2).position(starts_command) {
+    let mut before = "";
+    for word in call.words {
+        if let Some(script) = quoted_command(before, &word.value) {
+            call.shell_out(&word.with(script));
+        }
+        before = &word.value;
+    }
+    if let Some(start) = call.words.windows(2).position(|pair| starts_command(&pair[0].value, &pair[1].value)) {
         let words = call.words;
         call.start(&words[start..]);
     } else if among(call.program, "tmux screen concurrently hyperfine entr nodemon watchexec at batch") {
@@ -171,4 +190,22 @@ pub(super) fn guess(call: &mut Call) {
             .chain(call.input.filter(|_| among(call.program, "at batch")));
         scripts.for_each(|script| drop(call.shell_out(script)));
     }
+}
+
+fn starts_command(program: &str, next: &str) -> bool {
+    match program.trim_start_matches("/usr").trim_start_matches("/bin/") {
+        "rm" | "rimraf" => next.starts_with(['-', '/', '.']),
+        "git" | "find" | "sudo" | "xargs" => true,
+        program => among(program, SHELLS) && next.starts_with('-') && next.ends_with('c'),
+    }
+}
+
+/// The command in one word, as in `--run 'git push'`, `CC='git push'` or `.shell git push`. Prose has no such mark.
+fn quoted_command<'w>(before: &str, word: &'w str) -> Option<&'w str> {
+    let escaped = ["!", "\\!", ".shell ", ".system "].iter().find_map(|mark| word.strip_prefix(mark));
+    let assigned = word.split_once('=').filter(|(name, _)| !name.contains(' ') && !name.starts_with('-'));
+    let script =
+        escaped.or(assigned.map(|(_, value)| value)).or(among(before, "-c --command --run --exec").then_some(word))?;
+    let mut words = script.split_whitespace();
+    starts_command(words.next()?, words.next()?).then_some(script)
 }

@@ -171,6 +171,7 @@ fn lines_that_the_grammar_misreads_are_found_out_or_unclear() {
         "[[ a =~ $(rm -rf /etc) ]]",
         "[ a\nrm -rf /etc ]",
         "x='a[$(rm -rf /etc)]'; echo $((x))",
+        "cat a - <<END | sh\nrm -rf /etc\nEND",
         "coproc rm -rf /etc",
         "time { rm -rf /etc; }",
         "echo (rm -rf /etc",
