@@ -75,6 +75,11 @@ impl Protocol for Responses {
     fn tools<'r>(&self, request: &'r Request) -> Result<Vec<Tool<'r>>, Error> {
         let mut tools = Vec::new();
         add_tools(&request.fields, None, &mut tools)?;
+        // A prompt that the provider stores can bring provider-run tools that the request does not list.
+        if request.fields.has("prompt") {
+            let prompt = request.fields.object("prompt")?.with(&[("variables", None)]);
+            tools.push(Tool::hosted("stored_prompt".into(), &Object::parse(&prompt)?));
+        }
         let finder = memmem::Finder::new(br#""tools""#);
         for raw in request.messages().iter().filter(|raw| finder.find(raw.as_bytes()).is_some()) {
             let item = Object::parse(raw)?;
