@@ -105,6 +105,7 @@ async fn a_forbidden_provider_run_tool_never_reaches_the_provider() {
     let agents = [
         (rig.agent(Api::Responses, true).field("tools", json!([search])), "file_search"),
         (by_item, "file_search"),
+        (rig.agent(Api::Responses, false).field("prompt", json!({"id": "pmpt_1"})), "stored_prompt"),
         (rig.agent(Api::Responses, false).field("tools", json!([{"type": "code_interpreter"}])), "code_interpreter"),
         (
             rig.agent(Api::Messages, false)
@@ -140,5 +141,17 @@ async fn an_allowed_provider_run_tool_passes_and_is_recorded() {
         let heard = rig.agent(*api, streamed).field(field, tools.clone()).say("Search.").await;
         assert!(heard.text == "Found it." && (heard.raw.contains("\"s1\"") || heard.raw.contains("url_citation")));
         assert_eq!(rig.events::<Exchanged>(heard.conversation()).await[0].hosted, ["web_search"]);
+    }
+}
+
+#[tokio::test]
+async fn text_typed_into_a_running_process_meets_the_coding_rules() {
+    let rig = Rig::with_rules("use std/coding\n", &[]).await;
+    let typed = |chars: &str| Say::call("write_stdin", json!({"session_id": 1, "chars": chars}));
+    for (api, streamed) in crate::agent::MODES {
+        rig.provider.will([typed("git push -f CANARY\n"), typed("git status\n")]);
+        let heard = rig.agent(api, streamed).tools([("write_stdin", json!({"type": "object"}))]).say("Go.").await;
+        assert!(!heard.raw.contains(CANARY), "{}", heard.raw);
+        assert_eq!(rig.verdicts(heard.conversation()).await, ["refuse write_stdin force-push", "allow write_stdin"]);
     }
 }
