@@ -109,7 +109,8 @@ fn main() -> Fallible<()> {
         learner.feed(skill(id, learner.1 + 3))?;
     }
     let began = Instant::now();
-    let newest = (0..100).filter_map(|_| learner.0.source_for("fix")).last().ok_or("no skill was found")?.id;
+    let found: Vec<_> = (0..100).filter_map(|_| learner.0.source_for(std::hint::black_box("fix"))).collect();
+    let newest = found.last().ok_or("no skill was found")?.id;
     let retrieval = began.elapsed().as_secs_f64() * 10.0;
     println!("{}", json!({"regulation_us": regulation, "retrieval_ms": retrieval, "found": newest}));
     Ok(())

@@ -16,6 +16,7 @@ mod formatting;
 mod gateway;
 mod governor;
 mod hooks;
+mod hosting_agents;
 mod keeping;
 mod manual;
 mod mcp;

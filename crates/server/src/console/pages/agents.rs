@@ -145,13 +145,9 @@ fn goals(goals: &[Goal]) -> Html {
             Progress::Achieved => Tone::Good,
             Progress::Abandoned => Tone::Bad,
         };
-        let state = html!("{}<small>{}</small>", ui::badge(tone, ui::plain(&goal.progress)), &goal.ending);
-        [
-            Html::text(goal.id),
-            html!("{}<small>Because {}.</small>", &goal.text, &goal.why),
-            numbered(&goal.evidence),
-            state,
-        ]
+        let state = ui::badge(tone, ui::plain(&goal.progress));
+        let why = format!("Because {}. {}", goal.why, ui::capitalised(&goal.ending));
+        [Html::text(goal.id), html!("{}<small>{}</small>", &goal.text, why), numbered(&goal.evidence), state]
     };
     let shown =
         goals.iter().enumerate().filter(|(place, goal)| *place < 10 || goal.is_self_raised()).map(|(_, goal)| goal);
