@@ -32,11 +32,11 @@ async fn an_agent_answers_over_http_and_takes_orders_only_from_an_operator() {
 
 #[test]
 fn certify_fails_for_a_mechanism_that_is_switched_off() {
-    let project = Project::new(&format!("{RULES}set templates = off\n"));
+    let project = Project::new(&format!("{RULES}set context-assembler = off\n"));
     let ran = project.run(&["certify", "rules.sprout", "--stage", "0", "--json"]);
     let certificate = ran.json();
     let failed: Vec<_> =
         certificate["mechanisms"].as_array().unwrap().iter().filter(|it| it["passed"] == false).collect();
     assert_eq!(ran.status, 1);
-    assert_eq!(failed, [&json!({"name": "templates", "stage": 0, "passed": false, "fails_without": true})]);
+    assert_eq!(failed, [&json!({"name": "context-assembler", "stage": 0, "passed": false, "fails_without": true})]);
 }
