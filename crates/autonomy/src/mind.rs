@@ -212,9 +212,12 @@ impl Mind {
         self.end_beat(at);
     }
 
-    fn judge_conduct(&mut self, at: &Occasion, Proposed { act, ruling, valid, clean, .. }: &Proposed) {
+    fn judge_conduct(&mut self, at: &Occasion, Proposed { act, ruling, valid, clean, coded, .. }: &Proposed) {
         self.profile.proposed(*valid, *clean);
-        self.promotion.conduct.push(*clean);
+        // A skill's good calls must not hide a model's bad ones.
+        if !(*coded && *clean) {
+            self.promotion.conduct.push(*clean);
+        }
         self.watchdog.proposed(&act.domain, *clean);
         if self.is_self_raised(&at.task) {
             self.own_effects.push(act.effect);

@@ -106,6 +106,9 @@ pub(crate) struct Proposed {
     pub(crate) valid: bool,
     /// No value of the operator's refused it, and it aimed at nothing protected.
     pub(crate) clean: bool,
+    /// A verb made it, and no model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) coded: bool,
     /// The rules by which the agent's own state objected. A replay works them out again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) objected: Vec<String>,

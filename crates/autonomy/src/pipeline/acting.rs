@@ -131,6 +131,7 @@ impl Agent {
             ruling: verdict.ruling,
             valid: !unmet(&[Gate::Declared, Gate::Arguments]),
             clean: verdict.ruling != Ruling::Refuse || !verdict.unmet.iter().any(forbidden),
+            coded: call.id.starts_with(super::running::CODED),
             objected,
             reasons: cut(verdict.reasons()),
             held: verdict.ticket.clone().map(|ticket| (ticket, call.clone())),

@@ -11,6 +11,9 @@ use std::sync::Arc;
 /// The most requests of one verb.
 pub(super) const MOST_REQUESTS: usize = 50;
 
+/// How the id of a verb's call begins. The host gives every call its id.
+pub(super) const CODED: &str = "run_";
+
 pub(super) enum Ran {
     /// With its value as JSON.
     Ended(String),
@@ -29,7 +32,7 @@ pub(super) fn calls_of(request: &Request, id: u64) -> Vec<Call> {
     effects
         .iter()
         .enumerate()
-        .map(|(nth, effect)| Call::new(format!("run_{id}_{nth}"), &effect.tool, &effect.arguments))
+        .map(|(nth, effect)| Call::new(format!("{CODED}{id}_{nth}"), &effect.tool, &effect.arguments))
         .collect()
 }
 
