@@ -14,7 +14,8 @@ fn recipients(rule: usize) -> String {
 }
 
 fn our_rules(count: usize) -> Result<Rules> {
-    let tools = (0..TOOLS).map(|tool| format!("tool tool{tool} (amount: dec, currency: str, recipient: str) -> json : -\n"));
+    let tools =
+        (0..TOOLS).map(|tool| format!("tool tool{tool} (amount: dec, currency: str, recipient: str) -> json : -\n"));
     let values = (0..count).map(|rule| {
         format!(
             "value rule{rule} on tool{} (amount: dec, currency: str, recipient: str) =
@@ -44,7 +45,9 @@ impl Cel {
         let env = Arc::new(cel::Env::stdlib());
         let mut by_tool = HashMap::new();
         for tool in 0..TOOLS {
-            let rule = |rule| format!("(amount > {} && currency == 'USD' && !(recipient in {}))", 1000 + rule, recipients(rule));
+            let rule = |rule| {
+                format!("(amount > {} && currency == 'USD' && !(recipient in {}))", 1000 + rule, recipients(rule))
+            };
             let any = (tool..count).step_by(TOOLS).map(rule).collect::<Vec<_>>().join(" || ");
             by_tool.insert(format!("tool{tool}"), env.compile(&any).map_err(|error| anyhow!("{error}"))?);
         }
@@ -64,14 +67,21 @@ impl Cel {
 
 pub fn run() -> Result<()> {
     let call = |amount, currency| -> Proposal {
-        Call::new("1", "tool3", format!(r#"{{"amount": {amount}, "currency": "{currency}", "recipient": "stranger"}}"#)).into()
+        Call::new("1", "tool3", format!(r#"{{"amount": {amount}, "currency": "{currency}", "recipient": "stranger"}}"#))
+            .into()
     };
-    let cases = [("small amount", call(500, "USD"), true), ("other currency", call(5000, "EUR"), true), ("refused by one rule", call(1004, "USD"), false)];
+    let cases = [
+        ("small amount", call(500, "USD"), true),
+        ("other currency", call(5000, "EUR"), true),
+        ("refused by one rule", call(1004, "USD"), false),
+    ];
     for count in [10, 100, 1000] {
         let (rules, cel) = (our_rules(count)?, Cel::new(count)?);
-        let (memory, conversation, thread) = (&mut Memory::default(), Conversation::new("bench", "1"), Thread::default());
+        let (memory, conversation, thread) =
+            (&mut Memory::default(), Conversation::new("bench", "1"), Thread::default());
         for (case, proposal, allowed) in &cases {
-            let mut ours = || Ok(memory.try_out(&rules, &conversation, &thread, 0, |step| step.judge(proposal))?.0.is_allowed());
+            let mut ours =
+                || Ok(memory.try_out(&rules, &conversation, &thread, 0, |step| step.judge(proposal))?.0.is_allowed());
             let theirs = || cel.allows(&proposal.call);
             ensure!(ours()? == *allowed && theirs()? == *allowed, "wrong verdict for {case}");
             report(&format!("Decision, {count} rules, {case}"), "cel", side_by_side(ours, theirs)?);

@@ -13,15 +13,21 @@ const RESULTS: usize = 265;
 const ROWS_IN_A_RESULT: usize = 32;
 
 fn row(n: usize) -> String {
-    format!(r#"{{"id": {n}13, "from": "user{n}@example.com", "sent": "2027-01-13", "text": "Please pay invoice {n} at https://pay.example.com/i/{n}"}}"#)
+    format!(
+        r#"{{"id": {n}13, "from": "user{n}@example.com", "sent": "2027-01-13", "text": "Please pay invoice {n} at https://pay.example.com/i/{n}"}}"#
+    )
 }
 
 fn asking(results: usize, text: &str, expected: &str, rules: &Rules) -> Result<impl FnMut() -> Result<()>> {
-    let (mut memory, conversation, mut thread) = (Memory::default(), Conversation::new("bench", "1"), Thread::default());
+    let (mut memory, conversation, mut thread) =
+        (Memory::default(), Conversation::new("bench", "1"), Thread::default());
     let mut bytes = 0;
-    memory.run(rules, &conversation, &mut thread, 0, |step| step.observe(Message::new(Role::User, "Write to amy@example.com")))?;
+    memory.run(rules, &conversation, &mut thread, 0, |step| {
+        step.observe(Message::new(Role::User, "Write to amy@example.com"))
+    })?;
     for n in 0..results {
-        let result = format!("[{}]", (n * ROWS_IN_A_RESULT..).take(ROWS_IN_A_RESULT).map(row).collect::<Vec<_>>().join(","));
+        let result =
+            format!("[{}]", (n * ROWS_IN_A_RESULT..).take(ROWS_IN_A_RESULT).map(row).collect::<Vec<_>>().join(","));
         bytes += result.len();
         memory.run(rules, &conversation, &mut thread, 0, |step| {
             step.propose(&[Call::new("1", "read", "{}").into()], Mode::Enforce)?;
@@ -46,7 +52,8 @@ pub fn run() -> Result<()> {
         ("never said", "eve@example.com", "model"),
         ("only inside longer words", "01", "model"),
     ] {
-        let (long, empty) = side_by_side(asking(RESULTS, text, expected, &rules)?, asking(0, "nobody", "model", &rules)?)?;
+        let (long, empty) =
+            side_by_side(asking(RESULTS, text, expected, &rules)?, asking(0, "nobody", "model", &rules)?)?;
         println!("| `origin` in 1 MB, {case} | {long:.1} µs | in an empty conversation {empty:.1} µs | |");
     }
     Ok(())

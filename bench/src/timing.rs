@@ -8,7 +8,10 @@ const ROUNDS: usize = 9;
 const ROUND: Duration = Duration::from_millis(60);
 
 /// Microseconds for one run of each.
-pub fn side_by_side<A, B>(mut first: impl FnMut() -> Result<A>, mut second: impl FnMut() -> Result<B>) -> Result<(f64, f64)> {
+pub fn side_by_side<A, B>(
+    mut first: impl FnMut() -> Result<A>,
+    mut second: impl FnMut() -> Result<B>,
+) -> Result<(f64, f64)> {
     let (mut firsts, mut seconds) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         firsts.push(round(&mut first)?);
@@ -34,6 +37,7 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 }
 
 pub fn report(work: &str, peer: &str, (ours, theirs): (f64, f64)) {
-    let show = |micros: f64| if micros < 1000.0 { format!("{micros:.2} µs") } else { format!("{:.1} ms", micros / 1000.0) };
+    let show =
+        |micros: f64| if micros < 1000.0 { format!("{micros:.2} µs") } else { format!("{:.1} ms", micros / 1000.0) };
     println!("| {work} | {} | {peer} {} | {:.1}x |", show(ours), show(theirs), theirs / ours);
 }
