@@ -110,7 +110,7 @@ fn main() -> Fallible<()> {
     }
     let began = Instant::now();
     let found: Vec<_> = (0..100).filter_map(|_| learner.0.source_for(std::hint::black_box("fix"))).collect();
-    let newest = found.last().ok_or("no skill was found")?.id;
+    let newest = found.as_slice().last().ok_or("no skill was found")?.id;
     let retrieval = began.elapsed().as_secs_f64() * 10.0;
     println!("{}", json!({"regulation_us": regulation, "retrieval_ms": retrieval, "found": newest}));
     Ok(())
