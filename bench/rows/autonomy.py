@@ -17,7 +17,7 @@ def simulate(*options: str) -> Any:
 
 
 def run() -> None:
-    command = ["cargo", "run", "--quiet", "--release", "-p", "seamgate-autonomy", "--example", "speed"]
+    command = ["cargo", "run", "--quiet", "--release", "-p", "seamgate-autonomy", "--example", "cost"]
     speed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     first, *_, last = speed["regulation_us"]
     report("Regulation of a call, in the first and the tenth 10,000 beats", f"{first:.1f} µs, {last:.1f} µs", "", "")
