@@ -5,7 +5,7 @@
 export POSTGRES_FSYNC=off SEAMGATE_TEST_DECISIONS=200
 source .ci/postgres.sh
 
-built=$(cargo test --locked --workspace --test it --no-run --message-format json)
+built=$(cargo test --locked --workspace --no-run --message-format json)
 tests_of() { grep "crates/$1/tests/it" <<<"$built" | grep -o '"executable":"[^"]*' | cut -d'"' -f4; }
 
 # The nodes' tests crash their server, so they have one of their own, and take turns.
