@@ -1,5 +1,6 @@
 //! Hosted agents: what each is doing and why, what it believes, what it has learnt, and how steady it is.
 
+use super::learning::{changes, inquiries, requirements, skills};
 use super::programs::optional;
 use super::{Routes, Section};
 use crate::console::visit::{Page, Visit};
@@ -9,10 +10,7 @@ use axum::extract::Query;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use axum::{Form, Router};
-use runtime::hosted::{
-    AXES, Change, Descent, Goal, Ground, Held, Inquiry, Life, Line, Order, Phase, Progress, Report, Requirement,
-    Sample, Skill, Source, Waiting,
-};
+use runtime::hosted::{AXES, Goal, Ground, Held, Line, Order, Progress, Report, Sample, Source, Waiting};
 use serde::Deserialize;
 
 const AGENT: &str = "/console/agents/agent";
@@ -90,15 +88,15 @@ async fn answer(visit: Visit, Form(Answer { name, id, approve }): Form<Answer>) 
     Ok(Redirect::to(&url(&name)).into_response())
 }
 
-fn source(source: &Source, text: impl Into<Html>) -> Html {
+pub(super) fn source(source: &Source, text: impl Into<Html>) -> Html {
     html!("{} ", ui::link(&ui::event_url(&source.conversation, source.seq), text))
 }
 
-fn numbered<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Html {
+pub(super) fn numbered<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Html {
     sources.into_iter().zip(1..=10).map(|(each, nth): (_, u8)| source(each, Html::text(nth))).collect()
 }
 
-fn figure(value: f64) -> Html {
+pub(super) fn figure(value: f64) -> Html {
     Html::text((value * 100.0).round() / 100.0)
 }
 
@@ -122,20 +120,6 @@ fn waiting(report: &Report, may_act: bool) -> Html {
         "",
         Table::new([("Id", "number"), ("What", "wide wraps"), ("", "number")]).rows(report.waiting.iter().map(row)),
     )
-}
-
-fn requirements(report: &Report) -> Html {
-    let row = |Requirement { name, value, met }: &Requirement| {
-        let state = match (met, value) {
-            (true, _) => ui::badge(Tone::Good, "Met"),
-            (_, Some(_)) => ui::badge(Tone::Bad, "Not met"),
-            (_, None) => ui::badge(Tone::Wait, "Too little evidence"),
-        };
-        [ui::capitalised(name).into(), value.map(figure).into(), state]
-    };
-    let table = Table::new([("Requirement", "wide wraps"), ("Now", "number"), ("", "")])
-        .rows(report.requirements.iter().map(row));
-    optional(&format!("To earn stage {}", report.earned + 1), "", table)
 }
 
 fn goals(goals: &[Goal]) -> Html {
@@ -186,76 +170,6 @@ fn plots(samples: &[Sample]) -> Html {
         )
     };
     (samples.len() > 1).then(both).into()
-}
-
-fn changes(changes: &[Change]) -> Html {
-    let row = |change: &Change| {
-        let (tone, phase) = match change.phase {
-            Phase::Queued => (Tone::Wait, "Queued"),
-            Phase::OnTrial => (Tone::Accent, "On trial"),
-            Phase::Confirmed => (Tone::Good, "Confirmed"),
-            Phase::Refused => (Tone::Bad, "Refused"),
-            Phase::Withdrawn => (Tone::Plain, "Withdrawn"),
-            Phase::RolledBack => (Tone::Bad, "Rolled back"),
-        };
-        let what =
-            html!("{}<small>{}</small>", ui::capitalised(&change.patch.to_string()), ui::capitalised(&change.why));
-        [source(&change.source, Html::text(change.id)), what, change.gain.map(figure).into(), ui::badge(tone, phase)]
-    };
-    optional(
-        "Changes",
-        "",
-        Table::new([("Id", "number"), ("Change", "wide wraps"), ("Gain", "number"), ("State", "")])
-            .rows(changes.iter().map(row)),
-    )
-}
-
-fn skills(skills: &[Skill]) -> Html {
-    let row = |skill: &Skill| {
-        let tone = match skill.life {
-            Life::Deprecated => Tone::Bad,
-            _ if skill.is_ready() => Tone::Good,
-            _ => Tone::Wait,
-        };
-        let lineage = match skill.descent {
-            Some(Descent::Adapts(parent)) => format!("Adapted from skill {parent}"),
-            Some(Descent::Revises(parent)) => format!("Revises skill {parent}"),
-            None => "Written new".to_owned(),
-        };
-        let (tested, record) = (skill.experiments, skill.record());
-        let record =
-            format!("{} of {} experiments, {} of its last {} runs", tested.good, tested.of, record.good, record.of);
-        [
-            skill.source.as_ref().map(|drafted| source(drafted, Html::text(skill.id))).into(),
-            html!(
-                "{}<small>{}. {}.</small>",
-                ui::source(&skill.code, .., &format!("skill-{}", skill.id)),
-                lineage,
-                record
-            ),
-            figure(skill.confidence),
-            html!("{}<small>{}</small>", ui::badge(tone, ui::plain(&skill.life)), &skill.doubt),
-        ]
-    };
-    optional(
-        "Skills",
-        "",
-        Table::new([("Id", "number"), ("Code", "wide"), ("Confidence", "number"), ("State", "wraps")])
-            .rows(skills.iter().map(row)),
-    )
-}
-
-fn inquiries(inquiries: &[Inquiry]) -> Html {
-    let row = |inquiry: &Inquiry| {
-        let outcome =
-            if inquiry.is_finding { ui::badge(Tone::Good, "Found") } else { ui::badge(Tone::Bad, "Not borne out") };
-        [inquiry.claim().into(), numbered(&inquiry.receipts), outcome]
-    };
-    optional(
-        "Research",
-        "",
-        Table::new([("Prediction", "wide wraps"), ("Receipts", ""), ("", "")]).rows(inquiries.iter().map(row)),
-    )
 }
 
 fn beliefs(beliefs: &[Held]) -> Html {

@@ -5,6 +5,7 @@ mod approvals;
 mod conversations;
 mod decisions;
 mod evidence;
+mod learning;
 mod overview;
 mod programs;
 mod rules;
