@@ -8,6 +8,7 @@ import sqlite3
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,16 +90,24 @@ async def soak(scratch: Path, seconds: int) -> tuple[Run, list[Sample]]:
     return run, samples
 
 
+def short_bodies(packed: bytes) -> Iterator[bytes]:
+    """A long body, which is stored elsewhere, reads as empty."""
+    while packed:
+        length = int.from_bytes(packed[:2]) % 0xFFFF
+        yield packed[2 : 2 + length]
+        packed = packed[2 + length :]
+
+
 def released_calls(ledger: Path) -> set[str]:
     """The ids of the calls that the ledger says were allowed and let out, read by its documented format."""
     ids = set()
     with closing(sqlite3.connect(ledger)) as database:
-        for stream, lines in database.execute("SELECT stream, lines FROM commits"):
+        for lines, packed in database.execute("SELECT lines, short_bodies FROM commits"):
+            unread = short_bodies(packed)
             for _, kind, hashes, data in (line.split(" ", 3) for line in lines.splitlines()):
+                bodies = [next(unread) for digest in hashes.strip("[]").split(",") if digest]
                 if kind == "decision" and json.loads(data)["verdict"] == "allow" and json.loads(data)["released"]:
-                    details = bytes.fromhex(hashes.strip("[]").split(",")[1])
-                    select = "SELECT bytes FROM bodies WHERE stream = ? AND hash = ?"
-                    ids.add(json.loads(database.execute(select, (stream, details)).fetchone()[0])["id"])
+                    ids.add(json.loads(bodies[1])["id"])
     return ids
 
 

@@ -42,7 +42,7 @@ impl<'a> Line<'a> {
             if index > 0 {
                 out.push(',');
             }
-            out.push_str(&blake3::Hash::from(hash).to_hex());
+            out.push_str(hex::Buffer::<32>::new().format(&hash));
         }
         out.push_str("] ");
         // In JSON a raw line feed is only ever white space.
@@ -66,24 +66,13 @@ impl<'a> Line<'a> {
         Some(Self { at, kind, hashes, data: fields.next()? })
     }
 
-    /// A malformed hash reads as zeros, which no body has.
-    pub(crate) fn bodies(&self) -> impl Iterator<Item = Hash> + use<'a> {
-        self.hashes.split_terminator(',').map(|hex| unhex(hex).unwrap_or_default())
+    /// The hash of each body, in hex.
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.hashes.as_bytes().chunks(2 * size_of::<Hash>() + 1).map(|hash| hash.strip_suffix(b",").unwrap_or(hash))
     }
 }
 
-/// By a table, since a branch on each digit of a hash is a guess that often fails.
-fn unhex(hex: &str) -> Option<Hash> {
-    const DIGITS: [u8; 256] = {
-        let (mut table, mut digit) = ([0xFF; 256], 0);
-        while digit < 16 {
-            table[b"0123456789abcdef"[digit] as usize] = digit as u8;
-            digit += 1;
-        }
-        table
-    };
-    let hex: &[u8; 64] = hex.as_bytes().try_into().ok()?;
-    let digits = hex.map(|digit| DIGITS[usize::from(digit)]);
-    let well_formed = digits.iter().fold(0, |all, digit| all | digit) < 16;
-    well_formed.then(|| std::array::from_fn(|index| digits[2 * index] << 4 | digits[2 * index + 1]))
+/// A malformed hash reads as zeros, which no body has.
+pub(crate) fn from_hex(hex: &[u8]) -> Hash {
+    hex::decode_to_array(hex).unwrap_or_default()
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use regex::bytes::RegexBuilder;
 
-use crate::chain::{Hash, Line};
+use crate::bodies::Short;
+use crate::chain::{self, Hash, Line};
 use crate::error::{LedgerError, Result};
 use crate::store::{Commit, END, HOUR_MS, MINUTE_MS};
 use crate::{Head, Ledger};
@@ -98,7 +99,7 @@ pub struct Sum {
     pub amount: i64,
 }
 
-/// An event, and the stream id and hash of each of its bodies.
+/// An event, and the stream id and hash of each body that it still lacks.
 type Unfilled = (Event, Vec<(u64, Hash)>);
 
 impl Ledger {
@@ -220,7 +221,7 @@ impl Ledger {
         Ok(found)
     }
 
-    /// Fetches each body once. Past `budget` bytes it leaves out the remaining events, but never the first.
+    /// Fetches each long body once. Past `budget` bytes it leaves out the remaining events, but never the first.
     async fn fill(&self, found: Vec<Unfilled>, budget: usize) -> Result<Vec<Event>> {
         let most = found.iter().map(|(_, bodies)| bodies.len()).sum();
         let (mut places, mut wanted) = (HashMap::with_capacity(most), Vec::with_capacity(most));
@@ -238,11 +239,11 @@ impl Ledger {
         if bodies.len() < first.len() {
             bodies = self.store.bodies(first, usize::MAX).await?;
         }
-        let filled = found.into_iter().map_while(|(event, places)| {
-            Some(Event {
-                bodies: places.iter().map(|&place| bodies.get(place).cloned()).collect::<Option<_>>()?,
-                ..event
-            })
+        let filled = found.into_iter().map_while(|(mut event, places)| {
+            for (gap, place) in event.bodies.iter_mut().filter(|body| body.is_none()).zip(places) {
+                gap.clone_from(bodies.get(place)?);
+            }
+            Some(event)
         });
         Ok(filled.collect())
     }
@@ -295,19 +296,27 @@ fn unpack(commit: &Commit, with_bodies: bool, of_kind: impl Fn(&str) -> bool) ->
     let lines = lines.ok_or_else(|| {
         LedgerError::Damaged(format!("event {} of stream {:?} cannot be read", commit.seq, commit.stream))
     })?;
-    let from_end = (0..lines.len() as u64).rev();
-    let events = lines.iter().zip(from_end).filter(|(line, _)| of_kind(line.kind)).map(|(line, back)| {
-        let event = Event {
-            position: commit.position - back,
-            stream: commit.stream.clone(),
-            seq: commit.seq - back,
-            at: line.at,
-            kind: line.kind.into(),
-            data: line.data.into(),
-            bodies: Vec::new(),
-            commit: commit.position,
-        };
-        (event, if with_bodies { line.bodies().map(|hash| (commit.stream_id, hash)).collect() } else { Vec::new() })
-    });
-    Ok(events.collect())
+    let (mut short, mut events) = (Short(commit.short_bodies.clone()), Vec::with_capacity(lines.len()));
+    for (line, back) in lines.iter().zip((0..lines.len() as u64).rev()) {
+        let (mut bodies, mut lacking) = (Vec::new(), Vec::new());
+        for hash in line.bodies().take_while(|_| with_bodies) {
+            if bodies.push_mut(short.take()).is_none() {
+                lacking.push((commit.stream_id, chain::from_hex(hash)));
+            }
+        }
+        if of_kind(line.kind) {
+            let event = Event {
+                position: commit.position - back,
+                stream: commit.stream.clone(),
+                seq: commit.seq - back,
+                at: line.at,
+                kind: line.kind.into(),
+                data: line.data.into(),
+                bodies,
+                commit: commit.position,
+            };
+            events.push((event, lacking));
+        }
+    }
+    Ok(events)
 }

@@ -3,6 +3,7 @@
 //! Hashing and checking know no database: they sit above the `Store` trait.
 
 mod archive;
+mod bodies;
 mod chain;
 mod checkpoint;
 mod erase;

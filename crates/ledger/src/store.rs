@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use crate::bodies::Bodies;
 use crate::chain::Hash;
 use crate::error::{CommitError, LedgerError, Result};
 use crate::{Committed, Head, Order, Stream, Sum, Transaction, Usage, Versioned};
@@ -35,7 +36,7 @@ pub(crate) struct Append {
     pub after: Head,
     pub at: i64,
     pub lines: String,
-    pub bodies: Vec<(Hash, Bytes)>,
+    pub bodies: Bodies,
     pub removal: Option<Removal>,
 }
 
@@ -57,6 +58,7 @@ pub(crate) struct Commit {
     pub seq: u64,
     pub hash: Hash,
     pub lines: Vec<u8>,
+    pub short_bodies: Bytes,
 }
 
 /// A table of the format. Its rows are what an export holds, with columns in the order of the SQLite schema.
@@ -80,7 +82,7 @@ impl Table {
                 name: "streams",
                 columns: &[Integer, Text, Integer, Bytes, Bytes, Integer, Integer, Integer, Integer],
             },
-            Self { name: "commits", columns: &[Integer, Integer, Integer, Bytes, Text] },
+            Self { name: "commits", columns: &[Integer, Integer, Integer, Bytes, Text, Bytes] },
             Self { name: "bodies", columns: &[Integer, Bytes, Bytes] },
             Self { name: "stream_rows", columns: &[Integer, Text, Bytes] },
             Self { name: "shared_rows", columns: &[Text, Integer, Bytes] },
@@ -147,7 +149,7 @@ pub(crate) trait Store: Send + Sync {
     fn commits(&self, at: RangeInclusive<u64>, order: Order, kinds: &[String], limit: usize) -> Reply<'_, Vec<Commit>>;
     /// Commits in order of stream id and sequence number, within those bounds.
     fn chains(&self, within: RangeInclusive<(u64, u64)>, limit: usize) -> Reply<'_, Vec<Commit>>;
-    /// Bodies by stream id and hash. Stops after the one that takes the total past `budget` bytes.
+    /// Long bodies by stream id and hash. Stops after the one that takes the total past `budget` bytes.
     fn bodies(&self, wanted: Vec<(u64, Hash)>, budget: usize) -> Reply<'_, Vec<Option<Bytes>>>;
     /// Any streams whose names start with `prefix`.
     fn named_streams<'a>(&'a self, prefix: &'a str, limit: usize) -> Reply<'a, Vec<Stream>>;

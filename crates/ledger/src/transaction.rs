@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use crate::bodies::Bodies;
 use crate::chain::{self, Hash, Line};
 use crate::error::{LedgerError, Result};
 use crate::store::Append;
@@ -121,11 +122,13 @@ impl Transaction {
         };
         let room = |event: &NewEvent| 48 + event.data.len() + 65 * event.bodies.len();
         let mut lines = String::with_capacity(self.events.iter().map(room).sum());
-        let mut bodies = Vec::new();
+        let mut bodies = Bodies::with_room_for(self.events.iter().flat_map(|event| &event.bodies));
         for event in &mut self.events {
-            let first = bodies.len();
-            bodies.extend(event.bodies.drain(..).map(|body| (chain::body_hash(&after.key, &body), body)));
-            let hashes = bodies[first..].iter().map(|(hash, _)| *hash);
+            let hashes = event.bodies.drain(..).map(|body| {
+                let hash = chain::body_hash(&after.key, &body);
+                bodies.push(hash, body);
+                hash
+            });
             Line::write(&mut lines, event.at, event.kind, hashes, &event.data);
         }
         after.seq += self.events.len() as u64;

@@ -13,7 +13,7 @@ const MOST_LOCKS: usize = 256;
 const MOST_BYTES: usize = 16 << 20;
 
 const APPEND: &str = "SELECT append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
-    $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31)";
+    $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)";
 
 #[derive(Default)]
 pub(super) struct Group {
@@ -39,7 +39,7 @@ impl Group {
     /// Gives the append back if it touches what the group writes, or if the group is full.
     pub(super) fn join(&mut self, append: Append) -> Option<Append> {
         let wanted = locks(&append.transaction);
-        let bytes = append.transaction.size() + append.bodies.iter().map(|(_, body)| body.len()).sum::<usize>();
+        let bytes = append.transaction.size() + append.bodies.size();
         let fits = self.locks.len() + wanted.len() <= MOST_LOCKS && self.bytes + bytes <= MOST_BYTES;
         if !self.appends.is_empty() && (!fits || wanted.keys().any(|lock| self.locks.get(lock) == Some(&true))) {
             return Some(append);
@@ -57,7 +57,7 @@ impl Group {
         let seen = self.column(|append| append.transaction.head.as_ref().map(|head| &head.hash[..]));
         let (read_keys, read_versions, [read_by, read_of]) = self.reads();
         let (body_by, body_hashes, body_bytes) =
-            self.table(|append| append.bodies.iter().map(|(hash, body)| (&hash[..], &body[..])));
+            self.table(|append| append.bodies.long.iter().map(|(hash, body)| (&hash[..], &body[..])));
         let (row_by, row_keys, row_bytes) = self.table(|append| latest(&append.transaction.rows));
         let (write_by, write_keys, write_bytes) = self.table(|append| latest(&append.transaction.writes));
         let tallies = self.numbered().flat_map(|(by, append)| {
@@ -84,6 +84,7 @@ impl Group {
             &self.column(|append| &append.after.key[..]),
             &self.column(|append| signed(append.after.erased)),
             &self.column(|append| append.lines.as_bytes()),
+            &self.column(|append| &append.bodies.short[..]),
             &read_keys, &read_versions, &read_by, &read_of,
             &body_by, &body_hashes, &body_bytes,
             &row_by, &row_keys, &row_bytes,

@@ -13,7 +13,8 @@ use crate::store::{Commit, Rows};
 use crate::{Head, Order, Stream, Sum, Versioned};
 
 /// The name comes from a subquery, which leaves the planner no other order of joining.
-const COMMIT: &str = "c.position, c.stream, c.seq, c.hash, c.lines, (SELECT name FROM streams WHERE id = c.stream)";
+const COMMIT: &str =
+    "c.position, c.stream, c.seq, c.hash, c.lines, (SELECT name FROM streams WHERE id = c.stream), c.short_bodies";
 
 pub(super) fn signed(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
@@ -55,6 +56,7 @@ fn to_commit(row: &Row) -> Sql<Commit> {
         hash: hash(row, 3)?,
         lines: bytes(row, 4)?.into(),
         stream: text(row, 5)?.into(),
+        short_bodies: Bytes::copy_from_slice(bytes(row, 6)?),
     })
 }
 

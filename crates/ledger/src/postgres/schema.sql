@@ -35,6 +35,7 @@ CREATE TABLE commits (
     seq bigint NOT NULL,
     hash bytea NOT NULL,
     lines bytea NOT NULL,
+    short_bodies bytea NOT NULL,
     UNIQUE (stream, seq)
 );
 
@@ -65,6 +66,7 @@ CREATE TABLE secrets (name bytea PRIMARY KEY, bytes bytea NOT NULL);
 
 -- The planner's samples would keep copies of erased text.
 ALTER TABLE streams ALTER key SET STATISTICS 0;
+ALTER TABLE commits ALTER short_bodies SET STATISTICS 0;
 ALTER TABLE bodies ALTER bytes SET STATISTICS 0;
 ALTER TABLE stream_rows ALTER key SET STATISTICS 0, ALTER bytes SET STATISTICS 0;
 ALTER INDEX stream_rows_slot ALTER 2 SET STATISTICS 0;
@@ -86,7 +88,7 @@ END $$;
 CREATE FUNCTION append(
     locks bigint[], lock_alone boolean[],
     names bytea[], ids bigint[], seen bytea[], counts bigint[], times bigint[], removals integer[],
-    seqs bigint[], hashes bytea[], body_keys bytea[], erasures bigint[], events bytea[],
+    seqs bigint[], hashes bytea[], body_keys bytea[], erasures bigint[], events bytea[], shorts bytea[],
     read_keys bytea[], read_versions bigint[],
     read_by integer[], read_of integer[],
     body_by integer[], body_hashes bytea[], body_bytes bytea[],
@@ -144,6 +146,8 @@ BEGIN
         DELETE FROM bodies USING unnest(ids, removals) u (id, removal) WHERE stream = id AND removal > 0;
         DELETE FROM stream_rows USING unnest(ids, removals) u (id, removal) WHERE stream = id AND removal > 0;
         DELETE FROM commits USING unnest(ids, removals) u (id, removal) WHERE stream = id AND removal > 1;
+        UPDATE commits SET short_bodies = '' FROM unnest(ids, removals) u (id, removal)
+        WHERE stream = id AND removal = 1 AND short_bodies <> '';
     END IF;
     INSERT INTO streams
     SELECT id, name, seq, hash, key, 0, id, at, at
@@ -156,10 +160,13 @@ BEGIN
         u (id, position, seq, hash, key, erased, at, removal)
     WHERE s.id = u.id AND u.id <> u.position;
 
-    INSERT INTO commits SELECT * FROM unnest(placed, ids, seqs, hashes, events) u (position) WHERE position IS NOT NULL;
-    INSERT INTO bodies
-    SELECT ids[n], hash, bytes FROM unnest(body_by, body_hashes, body_bytes) u (n, hash, bytes) WHERE ids[n] IS NOT NULL
-    ON CONFLICT DO NOTHING;
+    INSERT INTO commits
+    SELECT * FROM unnest(placed, ids, seqs, hashes, events, shorts) u (position) WHERE position IS NOT NULL;
+    IF cardinality(body_by) > 0 THEN
+        INSERT INTO bodies
+        SELECT ids[n], hash, bytes FROM unnest(body_by, body_hashes, body_bytes) u (n, hash, bytes)
+        WHERE ids[n] IS NOT NULL ON CONFLICT DO NOTHING;
+    END IF;
 
     INSERT INTO stream_rows
     SELECT ids[n], key, bytes FROM unnest(row_by, row_keys, row_bytes) u (n, key, bytes)

@@ -6,6 +6,7 @@ use rusqlite::{CachedStatement, Connection, OptionalExtension, params};
 
 use super::database::{Sql, transact};
 use super::read;
+use crate::bodies::Bodies;
 use crate::store::{Append, HOUR_MS, MINUTE_MS, Removal};
 use crate::{Committed, Head};
 
@@ -39,7 +40,6 @@ struct Group<'a> {
     tallies: BTreeMap<(i64, &'static str, &'a str), i64>,
     kinds: &'a mut IndexedKinds,
     put_commit: CachedStatement<'a>,
-    put_body: CachedStatement<'a>,
     put_row: CachedStatement<'a>,
     put_shared: CachedStatement<'a>,
 }
@@ -53,8 +53,7 @@ impl<'a> Group<'a> {
             tallies: BTreeMap::new(),
             kinds,
             // OR FAIL spares SQLite a statement journal; any failure rolls back the whole group.
-            put_commit: connection.prepare_cached("INSERT OR FAIL INTO commits VALUES (?, ?, ?, ?, ?)")?,
-            put_body: connection.prepare_cached("INSERT OR IGNORE INTO bodies VALUES (?, ?, ?)")?,
+            put_commit: connection.prepare_cached("INSERT OR FAIL INTO commits VALUES (?, ?, ?, ?, ?, ?)")?,
             put_row: connection.prepare_cached("INSERT OR REPLACE INTO stream_rows VALUES (?, ?, ?)")?,
             put_shared: connection.prepare_cached("INSERT OR REPLACE INTO shared_rows VALUES (?, ?, ?)")?,
         })
@@ -125,16 +124,19 @@ impl<'a> Group<'a> {
     fn remove(&self, stream: u64, removal: Removal) -> Sql<()> {
         self.connection.prepare_cached("DELETE FROM bodies WHERE stream = ?")?.execute([stream])?;
         self.connection.prepare_cached("DELETE FROM stream_rows WHERE stream = ?")?.execute([stream])?;
-        if removal == Removal::Events {
-            self.connection.prepare_cached("DELETE FROM commits WHERE stream = ?")?.execute([stream])?;
-        }
-        Ok(())
+        let sql = match removal {
+            Removal::Content => "UPDATE commits SET short_bodies = x'' WHERE stream = ? AND short_bodies <> x''",
+            Removal::Events => "DELETE FROM commits WHERE stream = ?",
+        };
+        self.connection.prepare_cached(sql)?.execute([stream]).map(drop)
     }
 
     fn put_events(&mut self, append: &Append, head: &Head) -> Sql<()> {
-        self.put_commit.execute(params![self.position, head.id, head.seq, head.hash, append.lines])?;
-        for (hash, body) in &append.bodies {
-            self.put_body.execute(params![head.id, hash, &body[..]])?;
+        let Bodies { short, long } = &append.bodies;
+        self.put_commit.execute(params![self.position, head.id, head.seq, head.hash, append.lines, short])?;
+        for (hash, body) in long {
+            let mut put = self.connection.prepare_cached("INSERT OR IGNORE INTO bodies VALUES (?, ?, ?)")?;
+            put.execute(params![head.id, hash, &body[..]])?;
         }
         let block = self.position / BLOCK;
         for event in &append.transaction.events {

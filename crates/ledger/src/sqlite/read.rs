@@ -18,7 +18,7 @@ const ROWS_OF_STREAM: &str = "SELECT key, bytes FROM stream_rows WHERE stream = 
 macro_rules! select_commits {
     ($rest:literal) => {
         concat!(
-            "SELECT c.position, c.stream, c.seq, c.hash, c.lines, s.name
+            "SELECT c.position, c.stream, c.seq, c.hash, c.lines, s.name, c.short_bodies
              FROM commits c LEFT JOIN streams s ON s.id = c.stream ",
             $rest
         )
@@ -81,6 +81,7 @@ fn to_commit(row: &Row) -> Sql<Commit> {
         hash: hash(row, 3)?,
         lines: bytes(row, 4)?.to_vec(),
         stream: String::from_utf8_lossy(bytes(row, 5)?).into(),
+        short_bodies: Bytes::copy_from_slice(bytes(row, 6)?),
     })
 }
 

@@ -18,6 +18,7 @@ CREATE TABLE commits (
     seq INTEGER NOT NULL,
     hash BLOB NOT NULL,
     lines TEXT NOT NULL,
+    short_bodies BLOB NOT NULL,
     UNIQUE (stream, seq)
 );
 

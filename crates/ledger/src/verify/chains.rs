@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::{Fault, Problem, Report};
+use crate::bodies::Short;
 use crate::chain::{self, Hash, Line};
 use crate::erase::Record;
 use crate::error::Result;
@@ -156,8 +157,15 @@ impl Walk {
             return Err(((before + 1, commit.seq), Fault::Reordered));
         }
         let Stream { head, .. } = &self.stream;
+        let mut short = Short(commit.short_bodies.clone());
         for (seq, line) in (before + 1..).zip(&lines).filter(|(seq, _)| *seq > head.erased) {
-            bodies.extend(line.bodies().map(|hash| Body { stream: head.id, seq, hash }));
+            for hash in line.bodies().map(chain::from_hex) {
+                match short.take() {
+                    Some(body) if chain::body_hash(&head.key, &body) == hash => {}
+                    Some(_) => return Err(((seq, seq), Fault::BodyAltered)),
+                    None => bodies.push(Body { stream: head.id, seq, hash }),
+                }
+            }
         }
         (self.seq, self.hash, self.position) = (commit.seq, commit.hash, commit.position);
         self.events += count;

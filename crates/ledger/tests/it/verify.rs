@@ -6,12 +6,12 @@ use crate::support::{Place, append, commit, event, fresh, intact, opening, postg
 
 const B: &str = "stream = (SELECT id FROM streams WHERE name = 'b')";
 
-/// Streams `a` and `b`, each with three commits of two events, and one checkpoint.
+/// Streams `a` and `b`, each with three commits of two events with a short and a long body, and one checkpoint.
 async fn signed() -> (Place, Checkpoint) {
     let place = Place::new();
     let ledger = place.open().await;
     for (turn, stream) in ["one", "two", "three"].into_iter().flat_map(|turn| [(turn, "a"), (turn, "b")]) {
-        append(&ledger, stream, vec![event("said", &[turn]), event("note", &[])]).await;
+        append(&ledger, stream, vec![event("said", &[turn, &turn.repeat(400)]), event("note", &[])]).await;
     }
     let checkpoint = ledger.checkpoint(&place.key(), 5).await.unwrap().unwrap();
     (place, checkpoint)
@@ -47,7 +47,7 @@ async fn tampering_is_found_and_placed() {
         (edit(&replace("lines", "1000 note", "1001 note")), altered),
         (edit("lines = hash"), altered),
         (edit("hash = '7'"), altered),
-        (edit("lines = substr(lines, 86) || substr(lines, 1, 85)"), altered),
+        (edit("lines = substr(lines, 151) || substr(lines, 1, 150)"), altered),
         (
             edit("seq = 9")
                 + &format!(
@@ -59,9 +59,11 @@ async fn tampering_is_found_and_placed() {
         (format!("DELETE FROM commits WHERE {B} AND seq = 4"), r#"stream "b", events 3 to 4: missing"#),
         (format!("DELETE FROM commits WHERE {B} AND seq = 2"), r#"stream "b", events 1 to 2: missing"#),
         (
-            format!("UPDATE bodies SET bytes = 'threE' WHERE {B} AND length(bytes) = 5"),
+            format!("UPDATE bodies SET bytes = 'threE' WHERE {B} AND length(bytes) = 2000"),
             r#"stream "b", event 5: a body was changed"#,
         ),
+        (edit("short_bodies = substr(short_bodies, 1, 4)"), r#"stream "b", event 3: a body was changed"#),
+        (edit("short_bodies = ''"), r#"stream "b", event 3: a body is missing, and no erasure is recorded"#),
         (
             format!("DELETE FROM bodies WHERE {B}"),
             r#"stream "b", event 1: a body is missing, and no erasure is recorded"#,
