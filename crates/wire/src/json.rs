@@ -91,11 +91,10 @@ impl<'a> Object<'a> {
     }
 
     pub(crate) fn objects(&self, key: &'static str) -> Result<Vec<Object<'a>>, Error> {
-        let parse = |raw: &'a str| match raw.starts_with('{') {
-            true => Object::parse(raw),
-            false => Err(Error::Shape { field: key, expected: "a list of objects" }),
-        };
-        self.list(key)?.into_iter().map(parse).collect()
+        let Some(raw) = self.raw(key) else { return Ok(Vec::new()) };
+        let expected = if raw.starts_with('[') { "a list of objects" } else { "a list" };
+        let items: Vec<Object> = serde_json::from_str(raw).map_err(|_| Error::Shape { field: key, expected })?;
+        items.into_iter().map(Object::without_repeats).collect()
     }
 
     /// The text of a field that is either a string or a list of parts. Images and the like have none.
@@ -175,13 +174,31 @@ impl<'de> Deserialize<'de> for Object<'de> {
     }
 }
 
+/// Reads an object in a single pass, with one field decoded as a `T`. That field keeps its place, with a null.
+pub(crate) fn skim<'de, T: Deserialize<'de>, A: MapAccess<'de>>(
+    mut map: A,
+    field: &str,
+) -> Result<(Object<'de>, Option<T>), A::Error> {
+    let (mut fields, mut decoded) = (Vec::with_capacity(8), None);
+    while let Some(Text(key)) = map.next_key()? {
+        if key == field {
+            decoded = map.next_value()?;
+            fields.push((key, "null"));
+        } else {
+            fields.push((key, map.next_value::<&RawValue>()?.get()));
+        }
+    }
+    Ok((Object(fields), decoded))
+}
+
 /// The text of a JSON string, or `None` for any other value.
 pub(crate) fn text(raw: &str) -> Option<Cow<'_, str>> {
     let inner = raw.strip_prefix('"')?.strip_suffix('"')?;
     if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
         return Some(Cow::Borrowed(inner));
     }
-    serde_json::from_str::<Text>(raw).ok().map(|text| text.0)
+    // The strict reading is the quicker, and fails only on half a surrogate pair.
+    serde_json::from_str(raw).map(Cow::Owned).or_else(|_| serde_json::from_str(raw).map(|Text(text)| text)).ok()
 }
 
 pub(crate) fn quote(text: &str) -> String {

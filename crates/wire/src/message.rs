@@ -2,6 +2,7 @@
 
 use kernel::{Call, Outcome, Role};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::json::{self, quote};
 
@@ -76,7 +77,7 @@ pub fn fingerprint_call(call: &Call) -> u64 {
         Ok(arguments) => add_value(&mut hasher, &arguments),
         Err(_) => add(&mut hasher, call.arguments.as_bytes()),
     }
-    shorten(&hasher)
+    hasher.finalize().as_bytes().first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
 }
 
 fn add_value(hasher: &mut blake3::Hasher, value: &Value) {
@@ -103,19 +104,13 @@ fn add_value(hasher: &mut blake3::Hasher, value: &Value) {
     }
 }
 
-/// A 64-bit hash of a sequence of byte strings.
+/// A quick hash of a sequence of byte strings. It tells texts apart, and no call is released on it.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
-    let mut hasher = blake3::Hasher::new();
-    parts.into_iter().for_each(|part| add(&mut hasher, part));
-    shorten(&hasher)
+    parts.into_iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed))
 }
 
 fn add(hasher: &mut blake3::Hasher, part: &[u8]) {
     hasher.update(part).update(&(part.len() as u64).to_le_bytes());
-}
-
-fn shorten(hasher: &blake3::Hasher) -> u64 {
-    hasher.finalize().as_bytes().first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
 }
 
 /// The arguments of a function call, from the JSON text of the field that holds them.

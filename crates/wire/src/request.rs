@@ -8,10 +8,9 @@ use kernel::Role;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::api::{Api, Protocol};
-use crate::json::{self, Change, Object, Text};
+use crate::json::{self, Change, Object};
 use crate::message::role;
 use crate::{Error, Message, digest};
 
@@ -202,7 +201,7 @@ impl<'a> Request<'a> {
         match self.messages.get(..count).unwrap_or_default() {
             // One span hashes several times faster than its pieces.
             [Cow::Borrowed(first), .., Cow::Borrowed(last)] => {
-                xxh3_64(&self.body.as_bytes()[offset(first)..offset(last) + last.len()])
+                digest([&self.body.as_bytes()[offset(first)..offset(last) + last.len()]])
             }
             few => digest(few.iter().map(|raw| raw.as_bytes())),
         }
@@ -253,17 +252,8 @@ impl<'de> Visitor<'de> for Skim {
         f.write_str("a request object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let (mut fields, mut history) = (Vec::with_capacity(8), History::Absent);
-        while let Some(Text(key)) = map.next_key()? {
-            if key == self.0 {
-                history = map.next_value()?;
-                fields.push((key, "null"));
-            } else {
-                fields.push((key, map.next_value::<&RawValue>()?.get()));
-            }
-        }
-        Ok((Object(fields), history))
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        json::skim(map, self.0).map(|(fields, history)| (fields, history.unwrap_or(History::Absent)))
     }
 }
 
@@ -274,9 +264,6 @@ impl<'de> Deserialize<'de> for History<'de> {
             type Value = History<'de>;
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("a list of messages")
-            }
-            fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
-                Ok(History::Absent)
             }
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
                 Ok(History::Text(text.to_owned()))

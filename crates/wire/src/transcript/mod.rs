@@ -34,6 +34,8 @@ pub enum Cause {
     Encoding,
     #[error("the record that starts here is not valid JSON: {0} of the record")]
     Json(serde_json::Error),
+    #[error("`messages` must be a list of objects: {0} of the record")]
+    Form(serde_json::Error),
     #[error("the file ends inside a list")]
     Unclosed,
     #[error("a record may be at most {} MiB", MOST_RECORD_BYTES >> 20)]
@@ -63,12 +65,11 @@ impl<R: Read> Transcripts<R> {
 
     fn read(&mut self) -> Result<Option<Transcript>, TranscriptError> {
         loop {
-            let (line, token) = self.values.next()?;
-            let finished = match token {
+            let finished = match self.values.next()? {
                 Token::End => return Ok(self.open.take()),
                 Token::ListClosed => self.open.take(),
                 Token::ListOpened => self.open.replace(Transcript::default()),
-                Token::Value(json) => match Record::parse(json).map_err(|cause| TranscriptError { line, cause })? {
+                Token::Record(record) => match record {
                     Record::Bookkeeping => None,
                     Record::Message(message) => {
                         self.open.get_or_insert_default().push(message);

@@ -1,10 +1,13 @@
 //! Tells what one JSON value of a transcript file is, and which protocol it speaks.
 
 use super::{Cause, Transcript};
-use crate::json::Object;
+use crate::json::{Object, skim};
 use crate::{Api, Error, Message};
 use kernel::Role;
-use serde_json::value::RawValue;
+use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use std::fmt;
 
 pub(super) enum Record {
     Conversation(Transcript),
@@ -13,17 +16,41 @@ pub(super) enum Record {
     Bookkeeping,
 }
 
-impl Record {
-    pub(super) fn parse(json: &str) -> Result<Self, Cause> {
-        if json.starts_with('[') {
-            let messages: Vec<&RawValue> = serde_json::from_str(json).map_err(Cause::Json)?;
-            return conversation(Transcript::default(), messages.into_iter().map(RawValue::get));
+/// A record, with its list of messages split in the same pass.
+pub(super) enum Skimmed<'a> {
+    List(Vec<Object<'a>>),
+    Object(Object<'a>, Option<Vec<Object<'a>>>),
+}
+
+impl<'de> Deserialize<'de> for Skimmed<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Skim;
+        impl<'de> Visitor<'de> for Skim {
+            type Value = Skimmed<'de>;
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a record")
+            }
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(list)).map(Skimmed::List)
+            }
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                skim(map, "messages").map(|(fields, messages)| Skimmed::Object(fields, messages))
+            }
         }
-        let record = json.starts_with('{').then(|| Object::parse(json)).ok_or(Cause::Shape)??;
+        deserializer.deserialize_any(Skim)
+    }
+}
+
+impl Record {
+    pub(super) fn read(skimmed: Skimmed) -> Result<Self, Cause> {
+        let (record, messages) = match skimmed {
+            Skimmed::List(messages) => return conversation(Transcript::default(), messages),
+            Skimmed::Object(record, messages) => (record.without_repeats()?, messages),
+        };
         if is_message(&record) {
             Ok(Self::Message(decode(&record)?))
-        } else if record.has("messages") || record.has("input") {
-            request(&record)
+        } else if messages.is_some() || record.has("input") {
+            request(&record, messages)
         } else if record.has("type") && CLAUDE_CODE_KEYS.iter().any(|key| record.has(key)) {
             Ok(claude_code(&record)?)
         } else {
@@ -48,7 +75,7 @@ fn claude_code(line: &Object) -> Result<Record, Error> {
 }
 
 /// An object shaped like a request, perhaps with the `output` of its response.
-fn request(record: &Object) -> Result<Record, Cause> {
+fn request(record: &Object, messages: Option<Vec<Object>>) -> Result<Record, Cause> {
     let mut transcript = Transcript::default();
     for tool in record.objects("tools").unwrap_or_default() {
         let tool = if tool.has("function") { tool.object("function")? } else { tool };
@@ -59,21 +86,22 @@ fn request(record: &Object) -> Result<Record, Cause> {
     for field in ["system", "instructions"].into_iter().filter(|field| record.has(field)) {
         transcript.push(Message::new(Role::Operator, record.content(field)?));
     }
-    if record.has("messages") {
-        return conversation(transcript, record.list("messages")?);
+    if let Some(messages) = messages {
+        return conversation(transcript, messages);
     }
     let mut items = Vec::new();
     match record.text("input") {
         Some(text) => transcript.push(Message::new(Role::User, text.into_owned())),
-        None => items = record.list("input")?,
+        None => items = record.objects("input")?,
     }
-    items.extend(record.list("output")?);
+    items.extend(record.objects("output")?);
     conversation(transcript, items)
 }
 
-fn conversation<'m>(mut transcript: Transcript, messages: impl IntoIterator<Item = &'m str>) -> Result<Record, Cause> {
-    for (index, json) in messages.into_iter().enumerate() {
-        let message = Object::parse(json).and_then(|message| decode(&message));
+fn conversation(mut transcript: Transcript, messages: Vec<Object>) -> Result<Record, Cause> {
+    transcript.messages.reserve(messages.len());
+    for (index, message) in messages.into_iter().enumerate() {
+        let message = message.without_repeats().and_then(|message| decode(&message));
         transcript.push(message.map_err(|cause| Cause::Message { index, cause })?);
     }
     Ok(Record::Conversation(transcript))

@@ -1,17 +1,18 @@
-//! Splits a file into JSON values, holding only one at a time. A list at the top is opened, and its elements come
+//! Splits a file into records, holding only one at a time. A list at the top is opened, and its elements come
 //! one by one, so that a huge `.json` file costs no more memory than a `.jsonl` one.
 
+use super::records::{Record, Skimmed};
 use super::{Cause, TranscriptError};
-use serde::de::IgnoredAny;
 use std::io::Read;
 
-const FIRST_READ: usize = 1 << 20;
+const FIRST_READ: usize = 256 << 10;
 /// The largest record, which is usually one conversation.
 pub(super) const MOST_RECORD_BYTES: usize = 256 << 20;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// Files that were joined together have one at each seam.
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
-pub(super) enum Token<'v> {
-    Value(&'v str),
+pub(super) enum Token {
+    Record(Record),
     ListOpened,
     ListClosed,
     End,
@@ -19,87 +20,94 @@ pub(super) enum Token<'v> {
 
 pub(super) struct Values<R> {
     input: R,
-    buffer: Vec<u8>,
+    text: String,
+    /// What was read after `text`, and is not UTF-8 so far.
+    undecoded: Vec<u8>,
     at: usize,
-    exhausted: bool,
     in_list: bool,
-    /// The line, from 1, on which `buffer[counted]` lies.
+    /// The line, from 1, on which `text[counted]` lies.
     line: usize,
     counted: usize,
 }
 
 impl<R: Read> Values<R> {
     pub(super) fn new(input: R) -> Self {
-        Self { input, buffer: Vec::new(), at: 0, exhausted: false, in_list: false, line: 1, counted: 0 }
+        Self { input, text: String::new(), undecoded: Vec::new(), at: 0, in_list: false, line: 1, counted: 0 }
     }
 
-    /// The next token and the line on which it starts.
-    pub(super) fn next(&mut self) -> Result<(usize, Token<'_>), TranscriptError> {
-        let first = self.skip_space()?;
-        let line = self.count_lines();
-        let fail = |cause| TranscriptError { line, cause };
-        match (first, self.in_list) {
-            (None, false) => Ok((line, Token::End)),
-            (None, true) => Err(fail(Cause::Unclosed)),
-            (Some(b'['), false) | (Some(b']'), true) => {
+    /// An error names the line on which its token starts.
+    pub(super) fn next(&mut self) -> Result<Token, TranscriptError> {
+        self.token().map_err(|cause| TranscriptError { line: self.count_lines(), cause })
+    }
+
+    fn token(&mut self) -> Result<Token, Cause> {
+        match (self.skip_space()?, self.in_list) {
+            (None, false) => Ok(Token::End),
+            (None, true) => Err(Cause::Unclosed),
+            (Some('['), false) | (Some(']'), true) => {
                 self.at += 1;
                 self.in_list = !self.in_list;
-                Ok((line, if self.in_list { Token::ListOpened } else { Token::ListClosed }))
+                Ok(if self.in_list { Token::ListOpened } else { Token::ListClosed })
             }
-            _ => {
-                let length = self.measure().map_err(fail)?;
-                self.at += length;
-                let text = str::from_utf8(&self.buffer[self.at - length..self.at]);
-                Ok((line, Token::Value(text.map_err(|_| fail(Cause::Encoding))?)))
-            }
+            (Some('[' | '{'), _) => self.record().map(Token::Record),
+            (Some('\0' | '\u{80}'..), _) => Err(Cause::Encoding),
+            (Some(_), _) => Err(Cause::Shape),
         }
     }
 
-    fn skip_space(&mut self) -> Result<Option<u8>, TranscriptError> {
+    fn skip_space(&mut self) -> Result<Option<char>, Cause> {
         loop {
-            let rest = &self.buffer[self.at..];
-            match rest.first() {
-                _ if rest.len() < BYTE_ORDER_MARK.len() && !self.exhausted => {
-                    self.fill().map_err(|cause| TranscriptError { line: self.line, cause })?;
+            match self.text[self.at..].chars().next() {
+                None if self.fill()? => {}
+                Some(c) if c.is_ascii_whitespace() || c == BYTE_ORDER_MARK || (c == ',' && self.in_list) => {
+                    self.at += c.len_utf8();
                 }
-                // Files that were joined together have a mark at each seam.
-                _ if rest.starts_with(BYTE_ORDER_MARK) => self.at += BYTE_ORDER_MARK.len(),
-                Some(byte) if byte.is_ascii_whitespace() || (*byte == b',' && self.in_list) => self.at += 1,
-                Some(byte) if !byte.is_ascii() || *byte == 0 => {
-                    return Err(TranscriptError { line: self.count_lines(), cause: Cause::Encoding });
-                }
-                first => return Ok(first.copied()),
+                first => return Ok(first),
             }
         }
     }
 
-    /// The length of the value that starts here, reading more until it is whole.
-    fn measure(&mut self) -> Result<usize, Cause> {
+    /// The record that starts here, reading more until it is whole.
+    fn record(&mut self) -> Result<Record, Cause> {
         loop {
-            let mut values = serde_json::Deserializer::from_slice(&self.buffer[self.at..]).into_iter::<IgnoredAny>();
-            match values.next() {
-                Some(Err(error)) if error.is_eof() && !self.exhausted => self.fill()?,
-                Some(Err(error)) => return Err(Cause::Json(error)),
-                _ => return Ok(values.byte_offset()),
+            let mut records = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<Skimmed>();
+            let error = match records.next().ok_or(Cause::Shape)? {
+                Ok(skimmed) => {
+                    let record = Record::read(skimmed)?;
+                    self.at += records.byte_offset();
+                    return Ok(record);
+                }
+                Err(error) => error,
+            };
+            if error.is_data() {
+                return Err(Cause::Form(error));
+            }
+            if !(error.is_eof() && self.fill()?) {
+                return Err(Cause::Json(error));
             }
         }
     }
 
-    /// At least doubles what is held, so that a large value is scanned only a few times.
-    fn fill(&mut self) -> Result<(), Cause> {
+    /// At least doubles what is held, so that a large value is scanned only a few times. Gives false at the end.
+    fn fill(&mut self) -> Result<bool, Cause> {
         self.count_lines();
-        self.buffer.drain(..self.at);
+        self.text.drain(..self.at);
         (self.at, self.counted) = (0, 0);
-        if self.buffer.len() >= MOST_RECORD_BYTES {
-            return Err(Cause::TooLarge);
-        }
-        let wanted = self.buffer.len().max(FIRST_READ).min(MOST_RECORD_BYTES - self.buffer.len());
-        self.exhausted = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)? < wanted;
-        Ok(())
+        let room = MOST_RECORD_BYTES.checked_sub(self.text.len()).filter(|&room| room > 0).ok_or(Cause::TooLarge)?;
+        let wanted = self.text.len().min(room).max(FIRST_READ);
+        self.input.by_ref().take(wanted as u64).read_to_end(&mut self.undecoded)?;
+        let decoded = match str::from_utf8(&self.undecoded) {
+            Ok(all) => all,
+            Err(_) => Some(self.undecoded.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
+                .filter(|valid| !valid.is_empty())
+                .ok_or(Cause::Encoding)?,
+        };
+        self.text.push_str(decoded);
+        Ok(self.undecoded.drain(..decoded.len()).len() > 0)
     }
 
     fn count_lines(&mut self) -> usize {
-        self.line += memchr::memchr_iter(b'\n', &self.buffer[self.counted..self.at]).count();
+        self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.counted..self.at]).count();
         self.counted = self.at;
         self.line
     }
