@@ -160,25 +160,27 @@ impl Step<'_> {
             self.tally(if mode == Mode::Enforce { "verdict" } else { "observed" }, found.ruling.as_str(), 1);
             details.unmet.iter().for_each(|unmet| self.tally("rule", unmet.rule.as_str(), 1));
         }
-        let event = self.record(Decision {
-            program: self.rules.operators().hash().to_owned(),
-            subject,
-            mode,
-            nth,
-            of,
-            tool: plain_name(&call.tool).into_owned(),
-            verdict: found.ruling,
-            released,
-            by_id,
-            repeat,
-            unmet: details.unmet.iter().map(|unmet| (unmet.gate, unmet.rule.clone())).collect(),
-            ticket: found.ticket.clone(),
-            ticket_lifetime: (found.ruling == Ruling::Hold).then_some(self.rules.ticket_lifetime),
-            chance: found.chance.filter(|_| released),
-            reads: self.rows.touched.reads.iter().map(|(key, version)| (key.clone(), *version)).collect(),
-            arguments: call.arguments.clone(),
-            details: serde_json::to_string(&details).map_err(|cause| Halt::corrupt(Decision::KIND, cause))?,
-            offer: offer.as_text().to_owned(),
+        let event = self.record_with(|step| {
+            Ok(Decision {
+                program: step.rules.operators().hash().to_owned(),
+                subject,
+                mode,
+                nth,
+                of,
+                tool: plain_name(&call.tool).into_owned(),
+                verdict: found.ruling,
+                released,
+                by_id,
+                repeat,
+                unmet: details.unmet.iter().map(|unmet| (unmet.gate, unmet.rule.clone())).collect(),
+                ticket: found.ticket.clone(),
+                ticket_lifetime: (found.ruling == Ruling::Hold).then_some(step.rules.ticket_lifetime),
+                chance: found.chance.filter(|_| released),
+                reads: step.rows.touched.reads.iter().map(|(key, version)| (key.clone(), *version)).collect(),
+                arguments: call.arguments.clone(),
+                details: serde_json::to_string(&details).map_err(|cause| Halt::corrupt(Decision::KIND, cause))?,
+                offer: offer.as_text().to_owned(),
+            })
         })?;
         let ticket = found.ticket.filter(|_| found.ruling == Ruling::Hold);
         Ok(Verdict { ruling: found.ruling, tool: details.tool, unmet: details.unmet, ticket, repeat, event })

@@ -25,6 +25,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Holds the place of an event that was not made.
+    pub(crate) fn blank(at: Millis) -> Self {
+        Self { at, kind: "", data: String::new(), bodies: Vec::new() }
+    }
+
     pub(crate) fn new<E: Event>(at: Millis, mut event: E) -> Result<Self, Halt> {
         let bodies = event.bodies().into_iter().map(|text| Bytes::from(std::mem::take(text))).collect();
         let data = serde_json::to_string(&event).map_err(|cause| Halt::corrupt(E::KIND, cause))?;

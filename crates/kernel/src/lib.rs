@@ -75,5 +75,5 @@ pub fn digest(parts: &[&str]) -> String {
     for part in parts {
         hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
     }
-    hasher.finalize().to_hex()[..32].to_owned()
+    hex::encode(&hasher.finalize().as_bytes()[..16])
 }

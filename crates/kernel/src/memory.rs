@@ -25,11 +25,12 @@ pub struct Memory {
     pub shared: BTreeMap<Key, Versioned>,
     version: u64,
     vm: Vm,
+    keeps_events: bool,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { shared: BTreeMap::new(), version: 0, vm: Vm::new() }
+        Self { shared: BTreeMap::new(), version: 0, vm: Vm::new(), keeps_events: true }
     }
 }
 
@@ -65,6 +66,11 @@ impl Rows for View<'_> {
 }
 
 impl Memory {
+    /// Its steps give the same verdicts, and blanks for events.
+    pub fn for_verdicts() -> Self {
+        Self { keeps_events: false, ..Self::default() }
+    }
+
     /// Runs one step and keeps nothing.
     pub fn try_out<T>(
         &mut self,
@@ -77,6 +83,7 @@ impl Memory {
         let view = View { thread, shared: &self.shared };
         let extended = rules.with_additions(&view)?;
         let mut step = Step::new(extended.as_ref().unwrap_or(rules), conversation, now, &view, &mut self.vm);
+        step.is_kept = self.keeps_events;
         Ok((work(&mut step)?, step.finish()))
     }
 

@@ -89,13 +89,15 @@ impl Step<'_> {
             released.receipts.iter().try_for_each(|receipt| receipt.refund(&mut self.rows))?;
         }
         let levels = self.govern_result(&call, outcome, text)?;
-        self.record(Finished {
-            call: released.decision,
-            reported,
-            outcome,
-            levels,
-            id: id.to_owned(),
-            text: text.to_owned(),
+        self.record_with(|_| {
+            Ok(Finished {
+                call: released.decision,
+                reported,
+                outcome,
+                levels,
+                id: id.to_owned(),
+                text: text.to_owned(),
+            })
         })?;
         Ok(Some(outcome))
     }

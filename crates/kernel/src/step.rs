@@ -39,6 +39,8 @@ pub struct Step<'a> {
     pub(crate) urgent: bool,
     /// Set while a program's effects are judged: the ids of those that are enacted.
     pub(crate) enacted: Option<BTreeSet<String>>,
+    /// False if only its verdicts will be read, so that what only an event would show need not be worked out.
+    pub(crate) is_kept: bool,
     events: Vec<Entry>,
     tallies: Vec<Tally>,
 }
@@ -61,6 +63,7 @@ impl<'a> Step<'a> {
             lineage: None,
             urgent: false,
             enacted: None,
+            is_kept: true,
             events: Vec::new(),
             tallies: Vec::new(),
         }
@@ -95,8 +98,16 @@ impl<'a> Step<'a> {
 
     /// Appends an event and gives its number.
     pub fn record<E: Event>(&mut self, event: E) -> Result<u64, Halt> {
-        let mut entry = Entry::new(self.now, event)?;
-        entry.stamp(&self.events, self.rules);
+        self.record_with(|_| Ok(event))
+    }
+
+    /// The same, for an event that takes some work to make.
+    pub(crate) fn record_with<E: Event>(&mut self, event: impl FnOnce(&Self) -> Result<E, Halt>) -> Result<u64, Halt> {
+        let mut entry = Entry::blank(self.now);
+        if self.is_kept {
+            entry = Entry::new(self.now, event(self)?)?;
+            entry.stamp(&self.events, self.rules);
+        }
         self.events.push(entry);
         Ok(self.seq())
     }
@@ -105,7 +116,7 @@ impl<'a> Step<'a> {
     /// before it that was not made again. Gives false if the step has already made that event.
     pub fn advance_to(&mut self, event: &Recorded) -> bool {
         while self.seq() + 1 < event.seq {
-            self.events.push(Entry { at: self.now, kind: "", data: String::new(), bodies: Vec::new() });
+            self.events.push(Entry::blank(self.now));
         }
         self.now = event.at;
         self.seq() < event.seq
@@ -123,7 +134,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn tally(&mut self, name: &'static str, label: impl Into<String>, amount: i64) {
-        self.tallies.push(Tally { name, label: label.into(), amount });
+        self.tallies.extend(self.is_kept.then(|| Tally { name, label: label.into(), amount }));
     }
 
     pub fn get<R: Row>(&mut self, id: &str) -> Result<Option<Arc<R>>, Halt> {

@@ -52,7 +52,7 @@ impl Audit {
             rules,
             now,
             joined,
-            memory: Memory::default(),
+            memory: Memory::for_verdicts(),
             schemas: Schemas::default(),
             summary: AuditSummary::default(),
         }

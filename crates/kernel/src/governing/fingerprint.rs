@@ -1,6 +1,6 @@
 //! Reduces calls and results to numbers that are equal when nothing has changed.
 
-use super::failure::{has_bad_status, is_log, reads_as_error};
+use super::failure::{Signs, is_log};
 use crate::input::Call;
 use std::collections::BTreeSet;
 
@@ -66,8 +66,9 @@ impl CallPrint {
 impl Print {
     pub(super) fn of(call: &Call, result: &str, flagged: bool) -> Self {
         let print = CallPrint::of(call);
-        let is_error = flagged || reads_as_error(result);
-        if !is_error && !has_bad_status(result) {
+        let signs = Signs::of(result);
+        let is_error = flagged || signs.read_as_error();
+        if !is_error && !signs.show_bad_status() {
             return Self { call: print, outcome: mix(print.exact, text_hash(result)), gist: None };
         }
         let said = steady_words(result);
@@ -142,7 +143,25 @@ pub(super) fn ends(text: &str, bytes: usize) -> [&str; 2] {
 }
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let word;
+        rest = &rest[run_length::<false>(rest)..];
+        (word, rest) = rest.split_at(run_length::<true>(rest));
+        (!word.is_empty()).then_some(word)
+    })
+}
+
+/// How many bytes at the start of a text are letters and digits, or are not. ASCII needs no decoding.
+#[inline]
+fn run_length<const IN_WORD: bool>(text: &str) -> usize {
+    let ascii = text.bytes().take_while(|byte| byte.is_ascii() && byte.is_ascii_alphanumeric() == IN_WORD).count();
+    match text.as_bytes().get(ascii) {
+        Some(0x80..) => {
+            text[ascii..].find(|c: char| c.is_alphanumeric() != IN_WORD).map_or(text.len(), |at| ascii + at)
+        }
+        _ => ascii,
+    }
 }
 
 /// Ignores ASCII case.

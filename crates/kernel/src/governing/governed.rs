@@ -2,7 +2,7 @@
 
 use super::cycles::{Cycles, Novelty};
 use super::dialogue::Dialogue;
-use super::fingerprint::{Print, text_hash};
+use super::fingerprint::Print;
 use super::sketch::Sketch;
 use crate::input::Millis;
 use crate::rows::{Halt, Row, Scope};
@@ -63,8 +63,7 @@ impl Governed {
         Ok(())
     }
 
-    pub(super) fn model_spoke(&mut self, text: &str, now: Millis) -> Result<(), Halt> {
-        let output = text_hash(text);
+    pub(super) fn model_spoke(&mut self, output: u32, text: &str, now: Millis) -> Result<(), Halt> {
         if self.unanswered == Some(output) {
             self.asked_again(now)?;
         }

@@ -21,7 +21,7 @@ use crate::rows::Halt;
 use crate::schema::Proposal;
 use crate::scratch::Scratch;
 use crate::step::Step;
-use fingerprint::{CallPrint, Print, mix};
+use fingerprint::{CallPrint, Print, mix, text_hash};
 use governed::Governed;
 use governor::Posture;
 use serde::{Deserialize, Serialize};
@@ -84,16 +84,18 @@ impl Step<'_> {
     /// Fills in the levels that follow a message, and a user's appraisal unless the message came with one.
     pub(crate) fn govern_message(&mut self, message: &mut Message) -> Result<(), Halt> {
         let now = self.now;
+        // Tone and wording move only the posture, which no verdict depends on unless a rule reads it.
+        let wording = if self.is_kept || self.rules.program().reads(Ambient::Posture) { &message.text[..] } else { "" };
         message.levels = match message.role {
             _ if message.reminder => None,
             Role::Operator => None,
             // A host's reminder comes beside results, and must not end a stop.
             Role::User if appraiser::is_from_host(&message.text) => self.govern(|_| Ok(()))?,
             Role::User => {
-                let appraisal = *message.appraisal.get_or_insert_with(|| appraiser::appraise(&message.text));
-                self.govern(|governed| governed.user_spoke(&message.text, appraisal))?
+                let appraisal = *message.appraisal.get_or_insert_with(|| appraiser::appraise(wording));
+                self.govern(|governed| governed.user_spoke(wording, appraisal))?
             }
-            Role::Model => self.govern(|governed| governed.model_spoke(&message.text, now))?,
+            Role::Model => self.govern(|governed| governed.model_spoke(text_hash(&message.text), wording, now))?,
         };
         Ok(())
     }

@@ -8,9 +8,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kernel::{Millis, Rules, Ruling};
 use runtime::{Audit, AuditSummary, Audited, system_time};
 use std::cmp::Reverse;
-use std::fs;
 use std::io::{self, BufWriter, Write};
+use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, SyncSender};
+use std::{fs, mem, thread};
+use wire::Transcript;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -34,30 +37,19 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
     let mut audit = Audit::new(Rules::new(program(&args.file)?), args.now.unwrap_or_else(system_time), args.join);
     let progress = progress_bar(&args.transcripts)?;
     let mut out = BufWriter::new(io::stdout().lock());
-    for path in &args.transcripts {
-        read_transcripts(
-            path,
-            |file| progress.wrap_read(file),
-            |transcript| {
-                for call in audit.judge(transcript)? {
-                    if json {
-                        write_json(&mut out, &call)?;
-                    } else if args.calls {
-                        let Audited { conversation, call: number, verdict, .. } = &call;
-                        let rules: Vec<&str> = verdict.unmet.iter().map(|unmet| unmet.rule.as_str()).collect();
-                        let (tool, rules) = (Plain(&verdict.tool), rules.join(", "));
-                        writeln!(
-                            out,
-                            "{conversation:>5} {number:>4}  {:<6}  {tool}  {}",
-                            verdict.ruling.as_str(),
-                            Plain(&rules)
-                        )?;
-                    }
-                }
-                Ok(())
-            },
-        )?;
+    let (sender, batches) = mpsc::sync_channel(1);
+    let reading = progress.clone();
+    let reader = thread::Builder::new().spawn(move || read_ahead(&args.transcripts, &reading, &sender))?;
+    for transcript in batches.iter().flatten() {
+        for call in audit.judge(transcript)? {
+            if json {
+                write_json(&mut out, &call)?;
+            } else if args.calls {
+                list(&mut out, &call)?;
+            }
+        }
     }
+    reader.join().unwrap_or_else(|panic| resume_unwind(panic))?;
     progress.finish_and_clear();
     out.flush()?;
     drop(out);
@@ -66,6 +58,27 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
         summarise(&mut anstream::stdout().lock(), summary)?;
     }
     Ok(Status::fine_if(summary.total(Ruling::Refuse) + summary.total(Ruling::Hold) == 0))
+}
+
+/// Parsing takes about as long as judging, so it has a thread. A batch is what one read of a file gave.
+fn read_ahead(paths: &[PathBuf], progress: &ProgressBar, batches: &SyncSender<Vec<Transcript>>) -> Result<()> {
+    let (mut batch, mut sent_at) = (Vec::new(), 0);
+    let mut take = |transcript| {
+        batch.push(transcript);
+        if mem::replace(&mut sent_at, progress.position()) < sent_at {
+            batches.send(mem::take(&mut batch))?;
+        }
+        Ok(())
+    };
+    let read = paths.iter().try_for_each(|path| read_transcripts(path, |file| progress.wrap_read(file), &mut take));
+    batches.send(batch)?;
+    read
+}
+
+fn list(out: &mut impl Write, Audited { conversation, call, verdict, .. }: &Audited) -> io::Result<()> {
+    let rules = verdict.unmet.iter().map(|unmet| unmet.rule.as_str()).collect::<Vec<_>>().join(", ");
+    let (ruling, tool) = (verdict.ruling.as_str(), Plain(&verdict.tool));
+    writeln!(out, "{conversation:>5} {call:>4}  {ruling:<6}  {tool}  {}", Plain(&rules))
 }
 
 fn progress_bar(files: &[PathBuf]) -> Result<ProgressBar> {

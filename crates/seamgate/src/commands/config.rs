@@ -23,6 +23,9 @@ type Settings = BTreeMap<String, Vec<String>>;
 
 /// The command with variables and with the file's settings as defaults, and the file if one was read.
 pub(super) fn configure(command: Command, arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
+    if arguments.get(1).is_some_and(|name| UNCONFIGURED.iter().any(|unconfigured| name == unconfigured)) {
+        return Ok((command, None));
+    }
     let command = command.mut_subcommands(|sub| if is_server(&sub) { sub.mut_args(with_variable) } else { sub });
     let Ok(glance) = command.clone().ignore_errors(true).try_get_matches_from(arguments) else {
         return Ok((command, None));

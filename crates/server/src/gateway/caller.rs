@@ -43,7 +43,7 @@ impl Caller {
         keys.iter().for_each(|key| _ = hasher.update(key).update(b"\n"));
         let scope = hasher.finalize();
         Ok(Self {
-            id: ["key-", &scope.to_hex()[..16]].concat(),
+            id: ["key-", &hex::encode(&scope.as_bytes()[..8])].concat(),
             scope,
             conversation: conversation(headers)?,
             is_sub_agent: SUB_AGENT_HEADERS.iter().any(|name| headers.contains_key(*name)),
@@ -56,7 +56,7 @@ impl Caller {
         let mut hasher = blake3::Hasher::new_keyed(self.scope.as_bytes());
         hasher.update(purpose.as_bytes());
         parts.iter().for_each(|part| _ = hasher.update(&part.to_le_bytes()));
-        hasher.finalize().to_hex()[..20].to_owned()
+        hex::encode(&hasher.finalize().as_bytes()[..10])
     }
 }
 
