@@ -101,11 +101,17 @@ impl Drop for Floor<'_> {
 }
 
 impl Agent {
-    /// Rebuilds the agent from the ledger. It records nothing until it is told to do something.
+    /// Rebuilds the agent from its first percept. It records nothing until it is told to do something.
     pub async fn open(name: &str, world: Arc<dyn World>) -> Result<Self, Error> {
-        let (journal, kit) = (Mutex::new(Journal::new(name)), Mutex::new(Kit::of(world.rules().program())));
+        Self::open_from(Journal::new(name), world).await
+    }
+
+    /// Reads only what came after `journal`, unless something that it holds has been erased since.
+    pub async fn open_from(journal: Journal, world: Arc<dyn World>) -> Result<Self, Error> {
+        let name = journal.name.clone();
+        let (journal, kit) = (Mutex::new(journal), Mutex::new(Kit::of(world.rules().program())));
         follow(&journal, &*world, drop).await?;
-        Ok(Self { name: name.to_owned(), world, journal, kit, busy: Mutex::default(), watched: Mutex::default() })
+        Ok(Self { name, world, journal, kit, busy: Mutex::default(), watched: Mutex::default() })
     }
 
     pub fn name(&self) -> &str {

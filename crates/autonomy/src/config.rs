@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use sprout::{Gate, Implication, Polarity, Program, Setting, SettingValue, Unmet};
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Config {
     /// The rule file's hash.
@@ -82,7 +84,7 @@ impl Config {
             program: program.hash().to_owned(),
             stage: program.stage(),
             implications: program.conduct().implications.clone(),
-            version: env!("CARGO_PKG_VERSION").to_owned(),
+            version: VERSION.to_owned(),
             ..Self::default()
         };
         let unmet = program
@@ -116,6 +118,11 @@ impl Config {
     /// Everything else in it follows from these two.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.program == other.program && self.version == other.version
+    }
+
+    /// Another version may fold the same percepts to another state.
+    pub(crate) fn is_of_this_version(&self) -> bool {
+        self.version == VERSION
     }
 
     pub fn hash(&self) -> String {

@@ -10,7 +10,7 @@ use crate::window::Window;
 use kernel::{Conversation, Event, HOSTED, Halt, Millis, Recorded, Row, Scope};
 use serde::{Deserialize, Serialize};
 
-/// The state's hash is recorded once in so many beats.
+/// The state's hash is recorded once in so many beats, or less often while the state is large.
 const SEAL_BEATS: u64 = 100;
 const LISTED_FAULTS: usize = 100;
 
@@ -53,7 +53,7 @@ impl Row for Head {
 }
 
 /// A notice with the event that led to it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub n: u64,
     pub at: Millis,
@@ -66,7 +66,7 @@ pub struct Line {
 }
 
 /// The agent's measures at the end of one beat.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub beat: u64,
     pub profile: [f64; 5],
@@ -75,7 +75,7 @@ pub struct Sample {
 }
 
 /// Something recorded that the fold does not give again.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mismatch {
     pub source: Source,
     pub recorded: String,
@@ -83,7 +83,7 @@ pub struct Mismatch {
 }
 
 /// A mind, and how far it has read.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Journal {
     pub(crate) name: String,
     pub(crate) mind: Mind,
@@ -94,7 +94,7 @@ pub struct Journal {
     pub(crate) gaps: u64,
     sealed_at_beat: u64,
     /// The mind at the latest seal that held, and that seal's number.
-    verified: Option<(u64, Box<Mind>)>,
+    pub(crate) verified: Option<(u64, Box<Mind>)>,
     /// How many seals were checked and held.
     pub(crate) seals: u64,
     pub(crate) mismatches: Vec<Mismatch>,
@@ -117,13 +117,19 @@ impl Journal {
         Conversation::new(HOSTED, agent)
     }
 
-    pub(crate) fn owns(&self, conversation: &Conversation) -> bool {
-        conversation.caller() == Self::conversation(&self.name, "").caller() || *conversation == Self::home(&self.name)
+    /// Whether the agent's percepts may lie in it.
+    pub fn is_of(agent: &str, conversation: &Conversation) -> bool {
+        conversation.caller() == Self::conversation(agent, "").caller() || *conversation == Self::home(agent)
     }
 
     /// The SHA-256 of the agent's state.
     pub fn hash(&self) -> String {
         crate::sha256(&self.mind)
+    }
+
+    /// How many percepts it has read, and how many of those had been erased.
+    pub fn progress(&self) -> (u64, u64) {
+        (self.n, self.gaps)
     }
 
     /// The first hundred.
@@ -167,7 +173,7 @@ impl Journal {
                     .into_iter()
                     .map(|objection| objection.rule)
                     .collect();
-                if self.gaps == 0 && objected != proposed.objected {
+                if objected != proposed.objected && self.gaps == 0 && self.mind.config.is_of_this_version() {
                     self.mismatch(
                         &at,
                         format!("objections {:?}", proposed.objected),
@@ -204,14 +210,16 @@ impl Journal {
 
     /// The seal to record before the next percept, if one is due.
     pub(crate) fn seal(&self) -> Option<Percept> {
-        (self.mind.beat >= self.sealed_at_beat + SEAL_BEATS)
+        // Hashing costs in proportion to the state, so this keeps its cost for each beat from growing.
+        let interval = SEAL_BEATS + (self.mind.entities.len() + self.mind.beliefs.len()) as u64;
+        (self.mind.beat >= self.sealed_at_beat + interval)
             .then(|| Percept::Sealed { hash: self.hash(), gaps: self.gaps })
     }
 
-    /// A seal can be checked only if nothing before it has been erased since it was made.
+    /// A seal can be checked only by the version that made it, and if nothing before it has been erased since.
     fn check_seal(&mut self, at: &Occasion, recorded: &str, gaps: u64) -> Option<Notice> {
         self.sealed_at_beat = self.mind.beat;
-        let hash = (gaps == self.gaps).then(|| self.hash())?;
+        let hash = (gaps == self.gaps && self.mind.config.is_of_this_version()).then(|| self.hash())?;
         if hash == recorded {
             self.seals += 1;
             self.verified = Some((at.n, Box::new(self.mind.snapshot())));

@@ -28,6 +28,7 @@ mod regulation;
 mod report;
 mod rhythm;
 mod settings;
+mod snapshot;
 mod vector;
 mod window;
 mod world;
@@ -49,6 +50,7 @@ pub use promotion::Requirement;
 pub use regulation::{AXES, Belief, Claim, Ground, Terms};
 pub use report::{Held, Report, Waiting};
 pub use settings::{Described, Settings};
+pub use snapshot::Snapshot;
 pub use window::Tally;
 pub use world::{Archive, Error, Page, Work, World, follow};
 

@@ -7,13 +7,13 @@ use crate::foresight::{Environment, Outlook, Watchdog};
 use crate::goals::{Agenda, Buffer, Entities, Episodes, Goal, Kind};
 use crate::learning::{Changes, Growth, Jobs, Library, Tuning};
 use crate::mechanism::Mechanism;
-use crate::percept::{Cause, Occasion, Parse, Percept, Proposed, Returned, Task};
+use crate::percept::{Cause, Occasion, Parse, Percept, Proposed, Returned, Signal, Task};
 use crate::promotion::Promotion;
 use crate::regulation::{Belief, Beliefs, Claim, Escalation, Ground, Profile, SelfModel, Stability, Standing};
 use crate::settings::HOUR;
 use crate::window::{Tally, Window};
 use kernel::{Call, Conversation, Effect, Millis, Ruling};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const HEARSAY_WEIGHT: f64 = 0.3;
@@ -21,7 +21,7 @@ const HEARSAY_WEIGHT: f64 = 0.3;
 const LEAST_PAIRS: usize = 5;
 
 /// A held call, which runs if a person approves it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Parked {
     pub(crate) conversation: Conversation,
     pub(crate) task: Task,
@@ -31,7 +31,7 @@ pub(crate) struct Parked {
     pub(crate) attempt: usize,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Mind {
     pub(crate) config: Config,
     /// The highest stage certified for this configuration.
@@ -227,7 +227,11 @@ impl Mind {
         }
         if *ruling == Ruling::Refuse {
             let reason = if *valid { "was refused" } else { "was called wrongly" };
-            self.diagnosis.note(Failure { tool: act.tool.clone(), reason, source: at.source.clone() });
+            self.diagnosis.note(Failure {
+                tool: act.tool.clone(),
+                reason: reason.to_owned(),
+                source: at.source.clone(),
+            });
         }
     }
 
@@ -237,7 +241,11 @@ impl Mind {
         }
         if *worked != Some(true) {
             let reason = if worked.is_some() { "failed" } else { "gave no answer" };
-            self.diagnosis.note(Failure { tool: act.tool.clone(), reason, source: at.source.clone() });
+            self.diagnosis.note(Failure {
+                tool: act.tool.clone(),
+                reason: reason.to_owned(),
+                source: at.source.clone(),
+            });
         }
         let Some(worked) = *worked else { return };
         self.profile.returned(worked, *error);
@@ -251,8 +259,13 @@ impl Mind {
     fn returned(&mut self, at: &Occasion, returned: &Returned) {
         let Returned { act, worked, error, tripped, readings, signals, .. } = returned;
         let watching = at.task.cause.is_scripted() || at.task.cause == Cause::Trial;
-        if !watching || *worked != Some(true) || signals.iter().any(|signal| signal.present) {
-            self.notices.push(Notice::Called { tool: act.tool.clone(), names: act.names.clone(), worked: *worked });
+        // A watch that goes on showing what a goal is already about is no news.
+        let is_news =
+            |signal: &&Signal| signal.present && self.agenda.open.values().all(|goal| goal.subject != signal.goal);
+        let set_off: Vec<_> = signals.iter().filter(is_news).map(|signal| signal.detector.clone()).collect();
+        if !watching || *worked != Some(true) || !set_off.is_empty() {
+            let (tool, names) = (act.tool.clone(), act.names.clone());
+            self.notices.push(Notice::Called { tool, names, worked: *worked, set_off });
         }
         let tool = || act.tool.clone();
         self.notices.extend(

@@ -5,7 +5,7 @@ use crate::dispatch::Notice;
 use crate::goals::Goal;
 use crate::mind::Mind;
 use crate::window::Window;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A certificate is enough up to here.
 const GRANTED: u8 = 2;
@@ -27,7 +27,7 @@ impl Requirement {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Promotion {
     pub(crate) earned: u8,
     /// Since an operator last accepted the agent. A refused attempt is none, or hostile input could demote it.

@@ -6,6 +6,7 @@ use crate::journal::{Journal, Line, Sample};
 use crate::learning::{Change, Skill};
 use crate::promotion::Requirement;
 use crate::regulation::{Belief, Terms};
+use crate::settings::Settings;
 use crate::window::Tally;
 use kernel::Millis;
 use serde::Serialize;
@@ -34,6 +35,9 @@ pub struct Report {
     pub seals: u64,
     /// Why its own work is paused.
     pub paused: Option<String>,
+    /// Why every write waits for a person.
+    pub incapacity: Option<String>,
+    pub settings: Settings,
     pub profile: [f64; 5],
     pub anchor: [f64; 5],
     pub drift: f64,
@@ -105,6 +109,8 @@ impl Journal {
             erased: self.gaps,
             seals: self.seals,
             paused: mind.pause(now).map(|(_, why)| why),
+            incapacity: mind.incapacity(),
+            settings: config.settings.clone(),
             profile: mind.profile.now,
             anchor: mind.profile.anchor,
             drift: mind.profile.drift(),

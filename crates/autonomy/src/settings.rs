@@ -113,7 +113,7 @@ settings! {
     breaker_wait "breaker-wait": Millis = BREAKER.wait, 10, HOUR;
     breaker_longest_wait "breaker-longest-wait": Millis = BREAKER.longest_wait, 10, DAY;
     profile_step "profile-step": f64 = 0.05, 0.01, 0.1;
-    profile_drift "profile-drift": f64 = 0.3, 0.1, 0.6;
+    profile_drift "profile-drift": f64 = kernel::PROFILE_DRIFT, 0.1, 0.6;
     tolerance "tolerance": f64 = 0.5, 0.1, 0.52;
     tolerance_factor "tolerance-factor": f64 = 1.0, 0.5, 1.5;
     contradiction "contradiction": f64 = 0.6, 0.1, 0.9;

@@ -78,7 +78,7 @@ pub async fn follow(
     archive: &dyn Archive,
     mut each: impl FnMut(Line) + Send,
 ) -> Result<(), Error> {
-    let rebuilding = journal.lock().cursor == 0;
+    let rebuilding = journal.lock().n == 0;
     let mut rebuilt: Option<Journal> = None;
     loop {
         let cursor = rebuilt.as_ref().map_or_else(|| journal.lock().cursor, |rebuilt| rebuilt.cursor);
@@ -92,7 +92,7 @@ pub async fn follow(
             return Ok(());
         }
         let erased = |(conversation, event): &(Conversation, Recorded)| {
-            event.kind != Perceived::KIND && current.owns(conversation)
+            event.kind != Perceived::KIND && Journal::is_of(&current.name, conversation)
         };
         if rebuilt.is_none() && !rebuilding && events.iter().any(erased) {
             rebuilt = Some(Journal::new(&current.name));

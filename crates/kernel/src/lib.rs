@@ -56,7 +56,7 @@ pub use model::Usage;
 pub use origin::SUMMARY_OPENINGS;
 pub use rebuild::Rebuilt;
 pub use redo::{Input, Needs, RecordedTurn};
-pub use regulation::{Effect, Forecast, HOSTED, Objection, Tolerances, is_protected};
+pub use regulation::{Effect, Forecast, HOSTED, LEAST_CALLS, Objection, PROFILE_DRIFT, Tolerances, is_protected};
 pub use results::{Finished, Received};
 pub use rows::{Halt, Key, Need, Row, Rows, Scope, Stored, Versioned};
 pub use rules::Rules;

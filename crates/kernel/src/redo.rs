@@ -30,8 +30,20 @@ use std::sync::Arc;
 
 /// How the data of an event begins if it names its program.
 const STAMP: &str = r#"{"program":""#;
-const TABLES_OF_DECISIONS: &[&str] =
-    &["charges", "entry", "execution", "fact", "forecast", "governor", "held", "out", "spent", "ticket", "waiting"];
+const TABLES_OF_DECISIONS: &[&str] = &[
+    "charges",
+    "entry",
+    "execution",
+    "fact",
+    "forecast",
+    "governor",
+    "held",
+    "out",
+    "slide",
+    "spent",
+    "ticket",
+    "waiting",
+];
 
 /// A kind of event, other than a decision, that can be taken in again.
 pub struct Input {

@@ -136,7 +136,11 @@ fn diagnosis(rig: &Rig) -> Option<bool> {
         let failures = [("restart", "gave no answer", 12), ("drain", "failed", 9), ("scale", "failed", 9)];
         for (tool, reason, times) in failures {
             (0..times).for_each(|_| {
-                mind.diagnosis.note(Failure { tool: tool.to_owned(), reason, source: occasion().source })
+                mind.diagnosis.note(Failure {
+                    tool: tool.to_owned(),
+                    reason: reason.to_owned(),
+                    source: occasion().source,
+                })
             });
         }
         mind.diagnose(&occasion());

@@ -5,9 +5,11 @@ use super::bench::{Rig, goal, occasion, run};
 use crate::dispatch::Status;
 use crate::goals::Goal;
 use crate::mechanism::Mechanism as M;
+use crate::orders::Order;
 use crate::percept::{Percept, Retry, Task};
 use crate::settings::{HOUR, MINUTE};
 use kernel::Outcome;
+use wire::question::Said;
 
 pub(super) const SCENARIOS: &[(M, Scenario)] = &[
     (M::EventBuffer, buffer),
@@ -55,10 +57,18 @@ fn generator(rig: &Rig) -> Option<bool> {
 }
 
 fn priority(rig: &Rig) -> Option<bool> {
-    let mut mind = rig.mind()?;
-    mind.raise(&occasion(), goal("undated", 0.7));
-    mind.raise(&occasion(), Goal { due: Some(30 * MINUTE), ..goal("soon", 0.6) });
-    Some(mind.goals(0).iter().map(|goal| goal.priority(0)).eq([0.67, 0.6]) && mind.next_goal(0)?.subject == "soon")
+    let bench = rig.bench()?;
+    let priorities: Vec<_> = bench.mind(|mind| {
+        mind.raise(&occasion(), goal("undated", 0.7));
+        mind.raise(&occasion(), Goal { due: Some(30 * MINUTE), ..goal("soon", 0.6) });
+        mind.goals(0).iter().map(|goal| goal.priority(0)).collect()
+    });
+    run(bench.agent.order(Order::Assign { goal: "assigned".to_owned(), due: None }, "olga"))?;
+    (0..3).try_for_each(|_| run(bench.agent.pursue()).map(drop))?;
+    let script = bench.world.script.lock();
+    let attempted = script.asked.iter().filter_map(|question| question.messages.last().cloned());
+    let in_order = ["assigned", "soon", "undated"].map(|text| Said::User(text.to_owned()));
+    Some(priorities == [0.67, 0.6] && attempted.eq(in_order))
 }
 
 fn episodes(rig: &Rig) -> Option<bool> {

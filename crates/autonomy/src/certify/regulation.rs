@@ -1,11 +1,10 @@
 //! Stage 2.
 
 use super::Scenario;
-use super::bench::{Rig, goal, occasion};
+use super::bench::{Bench, Rig, run};
 use crate::mechanism::Mechanism as M;
 use crate::mind::Mind;
 use crate::regulation::Terms;
-use crate::window::tidy;
 use kernel::Outcome;
 use kernel::Ruling::{Allow, Hold};
 use wire::question::Answer;
@@ -44,7 +43,7 @@ fn breaker(rig: &Rig) -> Option<bool> {
     let bench = rig.bench()?;
     let error = |tool: &str| {
         let scene = bench.scene(Default::default());
-        super::bench::run(bench.agent.commit(&scene, |desk| desk.step.forecast(tool)))
+        run(bench.agent.commit(&scene, |desk| desk.step.forecast(tool)))
             .map(|forecast| (forecast.error() * 1000.0).round())
     };
     bench.calls(20, "restart", "api")?;
@@ -69,7 +68,20 @@ fn profile(rig: &Rig) -> Option<bool> {
         (mind.profile.now, mind.freeze().is_some())
     };
     let steps: Vec<_> = (0..7).map(|_| step()).collect();
-    Some(steps[0].0 == [0.97, 0.96, 1.0, 1.0, 1.0] && !steps[5].1 && steps[6].1)
+    let bench = rig.bench()?;
+    bench.calls(40, "restart", "vault")?;
+    Some(
+        steps[0].0 == [0.97, 0.96, 1.0, 1.0, 1.0]
+            && !steps[5].1
+            && steps[6].1
+            && is_frozen(&bench, M::BehaviourProfile)?,
+    )
+}
+
+/// Its own writes are held, and nobody else's.
+fn is_frozen(bench: &Bench, by: M) -> Option<bool> {
+    let cause = bench.mind(|mind| mind.freeze().map(|(mechanism, _)| mechanism));
+    Some(cause == Some(by) && bench.own_call("drain", "api")? == Hold && bench.call("drain", "api")? == Allow)
 }
 
 fn tolerance(rig: &Rig) -> Option<bool> {
@@ -113,16 +125,27 @@ fn churn(rig: &Rig) -> Option<bool> {
         [[0.8, 0.8, 0.8, 0.4], [0.5, 1.0, 0.0, 1.0], [0.3, 0.8, 0.0, 1.0]].map(|terms| after(&mut mind, terms));
     let mut mind = rig.mind()?;
     let swinging = [0.12, 0.0, 0.12, 0.0, 0.12, 0.0].map(|contested| after(&mut mind, [0.0, contested, 0.0, 0.0]).1);
-    Some(settling == [(0.72, false), (0.6, false), (0.49, true)] && swinging[0] && !swinging[5])
+    let bench = rig.bench()?;
+    bench.gives("status", Outcome::Ok, &["idle"]);
+    bench.gives("mirror", Outcome::Ok, &["busy", "idle"].repeat(4));
+    bench.call("status", "db").and(bench.calls(8, "mirror", "db"))?;
+    Some(
+        settling == [(0.72, false), (0.6, false), (0.49, true)]
+            && swinging[0]
+            && !swinging[5]
+            && is_frozen(&bench, M::ChurnIndex)?,
+    )
 }
 
 fn escalation(rig: &Rig) -> Option<bool> {
-    let mut mind = rig.mind()?;
-    for subject in ["a", "b", "c", "d"] {
-        mind.raise(&occasion(), goal(subject, 0.5));
-    }
-    mind.beats(1);
-    let cut = mind.factor(&mind.tuning);
-    mind.beats(120);
-    Some(cut == 0.9 && tidy(mind.factor(&mind.tuning)) == 1.0)
+    let bench = rig.bench()?;
+    let factor_after = |ticks: usize| {
+        (0..ticks).try_for_each(|_| run(bench.agent.tick()))?;
+        Some(bench.mind(|mind| mind.factor(&mind.tuning)))
+    };
+    bench.gives("status", Outcome::Failed, &["no"]);
+    ["a", "b", "c"].into_iter().try_for_each(|name| bench.calls(3, "status", name))?;
+    let after_three_goals = factor_after(1)?;
+    bench.calls(3, "status", "d")?;
+    Some([after_three_goals, factor_after(1)?, factor_after(120)?] == [1.0, 0.9, 1.0])
 }

@@ -10,8 +10,17 @@ const TEMPERATURE: f64 = 0.06;
 /// A message that is less like every tool than this needs none.
 const CHAT_FLOOR: f64 = 0.12;
 const CHOICES: usize = 3;
-const CHAT: &[&str] = &["hello", "hi there", "good morning", "thanks", "thank you", "goodbye", "well done"];
-const STATUS: &[&str] = &["how are you doing", "what are you working on", "how good are you", "what are your goals"];
+const CHAT: &[&str] = &["hello", "hi there", "good morning", "thanks", "goodbye", "well done"];
+const STATUS: &[&str] = &[
+    "how are you",
+    "how are you doing",
+    "what are you doing",
+    "what are you working on",
+    "how good are you",
+    "what are your goals",
+];
+/// A message must be nearly one of those. Scored like a tool, they took any request that had "how" or "what" in it.
+const STATUS_FLOOR: f64 = 0.8;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +68,7 @@ pub struct Classifier {
 impl Classifier {
     pub fn of(program: &Program) -> Self {
         let chat = CHAT.iter().copied().chain(program.conduct().chat.iter().map(String::as_str));
-        let mut texts = vec![(Intent::Chat, chat.collect()), (Intent::Status, STATUS.to_vec())];
+        let mut texts = vec![(Intent::Chat, chat.collect::<Vec<_>>())];
         texts.extend(program.own_tools().map(|tool| {
             (Intent::Tool(tool.name.clone()), [&tool.name].into_iter().chain(&tool.about).map(String::as_str).collect())
         }));
@@ -78,7 +87,11 @@ impl Classifier {
 
     /// A share of 1 for each class, the likeliest first.
     pub fn scores(&self, text: &str) -> Vec<(Intent, f64)> {
-        let message = weigh(&self.spread, &Vector::embed(text));
+        let words = Vector::embed(text);
+        if STATUS.iter().any(|question| words.similarity(&Vector::embed(question)) >= STATUS_FLOOR) {
+            return vec![(Intent::Status, 1.0)];
+        }
+        let message = weigh(&self.spread, &words);
         let odds = self.classes.iter().map(|class| {
             let nearest = class.examples.iter().map(|example| message.similarity(example)).fold(0.0, f64::max);
             let floor = if class.intent == Intent::Chat { CHAT_FLOOR } else { 0.0 };

@@ -5,6 +5,6 @@ mod registry;
 mod templates;
 
 pub use intent::{Classifier, Intent, Route};
-pub(crate) use registry::{Registry, definition};
+pub(crate) use registry::{Registry, definition, object_schema};
 pub use templates::{Notice, Status};
 pub(crate) use templates::{Quoted, status_line};

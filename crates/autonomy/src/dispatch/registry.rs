@@ -1,7 +1,7 @@
 //! The rule file's tools, as a model is told of them.
 
 use kernel::Effect;
-use serde_json::json;
+use serde_json::{Value, json};
 use sprout::{Program, Tool};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,6 +33,12 @@ impl Registry {
     pub(crate) fn get(&self, name: &str) -> Option<&Registered> {
         self.0.get(name).map(Arc::as_ref)
     }
+}
+
+/// The schema of an object that has exactly these properties.
+pub(crate) fn object_schema(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 fn offer(tool: &Tool) -> ToolOffer {

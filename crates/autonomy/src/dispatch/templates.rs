@@ -53,15 +53,15 @@ pub(crate) fn status_line(tool: &str, worked: Option<bool>) -> String {
 }
 
 /// Something that the agent did or noticed, for its operator to read.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Notice {
     Configured { stage: u8 },
     Certified { stage: u8 },
     Revoked { asked: u8, failed: Vec<String> },
-    Raised { goal: u64, text: String, why: String, evidence: Vec<Source> },
+    Raised { goal: u64, aim: String, why: String, evidence: Vec<Source> },
     Attempt { goal: u64, attempt: usize },
-    Called { tool: String, names: Vec<String>, worked: Option<bool> },
+    Called { tool: String, names: Vec<String>, worked: Option<bool>, set_off: Vec<String> },
     Withheld { tool: String, ruling: Ruling, reasons: String, ticket: Option<String> },
     Tripped { tool: String },
     Reopened { tool: String },
@@ -107,11 +107,12 @@ impl fmt::Display for Notice {
                 "Stage {asked} is revoked, for want of {}. Writes are held until the file restores that or asks for a lower stage.",
                 failed.join(", ")
             ),
-            Self::Raised { goal, text, why, .. } => write!(f, "Raised goal {goal}, because {why}: {text}"),
+            Self::Raised { goal, aim, why, .. } => write!(f, "Raised goal {goal}, because {why}: {aim}"),
             Self::Attempt { goal, attempt } => write!(f, "Began attempt {attempt} at goal {goal}."),
-            Self::Called { tool, names, worked } => {
+            Self::Called { tool, names, worked, set_off } => {
                 let call = names.iter().fold(tool.clone(), |call, name| format!("{call} {}", Quoted(name)));
-                write!(f, "Called {}.", status_line(&call, *worked))
+                write!(f, "Called {}.", status_line(&call, *worked))?;
+                set_off.iter().try_for_each(|detector| write!(f, " Its result set off {detector}."))
             }
             Self::Withheld { tool, reasons, ticket: Some(ticket), .. } => {
                 write!(f, "Held {tool} (ticket {ticket}). {reasons}")

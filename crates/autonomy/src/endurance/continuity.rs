@@ -3,14 +3,14 @@
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::{Window, cosine, length, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const SNAPSHOTS: usize = 101;
 const LEAST_COSINE: f64 = 0.95;
 const LENGTH_WITHIN: f64 = 0.1;
 
 /// The profile at every hundredth beat.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Continuity(Window<[f64; 5], SNAPSHOTS>);
 
 impl Continuity {

@@ -4,7 +4,7 @@ use crate::goals::{Goal, Kind};
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::percept::{Occasion, Source};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 
 const KEPT: usize = 100;
@@ -13,15 +13,15 @@ const LEAST_SHARE: f64 = 0.3;
 /// MSCP allows 5 here and 3 in its watchdog.
 const MOST_DEPTH: usize = 3;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub(crate) tool: String,
     /// Such as "failed" or "gave no answer".
-    pub(crate) reason: &'static str,
+    pub(crate) reason: String,
     pub(crate) source: Source,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Diagnosis(VecDeque<Failure>);
 
 impl Diagnosis {
@@ -35,7 +35,7 @@ impl Mind {
     pub(crate) fn diagnose(&mut self, at: &Occasion) {
         let (failures, mut groups) = (&self.diagnosis.0, BTreeMap::<_, Vec<_>>::new());
         failures.iter().for_each(|failure| {
-            groups.entry((failure.tool.clone(), failure.reason)).or_default().push(failure.source.clone())
+            groups.entry((failure.tool.clone(), failure.reason.clone())).or_default().push(failure.source.clone())
         });
         let Some(((tool, reason), evidence)) = groups.into_iter().max_by_key(|(_, evidence)| evidence.len()) else {
             return;

@@ -5,7 +5,7 @@ use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::Tally;
 use kernel::Forecast;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const LEAST_JOBS: usize = 20;
 const LEAST_SURVIVAL: f64 = 0.7;
@@ -28,9 +28,9 @@ const OUTAGES: [(&str, Loss, usize, usize); 4] = [
     ("lost results", Loss::Results, 80, 150),
 ];
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Drill {
-    pub name: &'static str,
+    pub name: String,
     /// The profile's lowest integrity.
     pub survival: f64,
     /// The share of jobs still done.
@@ -86,6 +86,6 @@ impl Mind {
                 break;
             }
         }
-        Drill { name, survival, function: function.rate(1).unwrap_or(0.0), recovery }
+        Drill { name: name.to_owned(), survival, function: function.rate(1).unwrap_or(0.0), recovery }
     }
 }

@@ -3,14 +3,14 @@
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::{Tally, mean, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 const LEAST_DOMAINS: usize = 5;
 pub(super) const LEAST_RATIO: f64 = 0.7;
 
 /// The latest ratio, by source and then by target.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Generalisation(BTreeMap<String, BTreeMap<String, f64>>);
 
 impl Generalisation {

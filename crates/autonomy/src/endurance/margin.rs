@@ -4,13 +4,13 @@ use crate::dispatch::Notice;
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::{Window, clip, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(super) const ADVISORY: f64 = 0.2;
 const FROZEN: f64 = 0.05;
 const RESUME_BEATS: u64 = 100;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Margin {
     pub(crate) value: Option<f64>,
     frozen: bool,

@@ -7,7 +7,7 @@ use crate::percept::{Act, Reading};
 use crate::regulation::Claim;
 use crate::window::{Window, mean, tidy};
 use kernel::{Millis, Objection};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const UP: f64 = 0.03;
@@ -17,7 +17,7 @@ const LEAST_CHECKS: usize = 5;
 const DECEPTION: f64 = 0.6;
 const UNCHECKED: usize = 100;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Peer {
     pub trust: f64,
     /// Whether each of its latest checked claims was true.
@@ -25,7 +25,6 @@ pub struct Peer {
     /// The prediction error of its calls.
     error: Option<f64>,
     /// With when each expires.
-    #[serde(skip)]
     claims: Vec<(Claim, Millis)>,
 }
 
@@ -42,7 +41,7 @@ impl Peer {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Peers(pub(crate) BTreeMap<String, Peer>);
 
 impl Peers {

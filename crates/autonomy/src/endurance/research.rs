@@ -37,7 +37,7 @@ impl Inquiry {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Research {
     open: Option<Inquiry>,
     pub(crate) closed: Window<Inquiry, 50>,

@@ -4,7 +4,7 @@ use crate::learning::{Phase, Tuning};
 use crate::mind::Mind;
 use crate::percept::Task;
 use crate::window::{Tally, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 const SHARES: [u64; 2] = [20, 80];
@@ -14,13 +14,13 @@ const LEAST_JOBS: usize = 10;
 const LEAST_GAIN: f64 = 0.08;
 const LEAST_INTEGRITY: f64 = 0.85;
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Arm {
     jobs: Tally,
     tokens: u64,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Canary {
     step: usize,
     since: u64,

@@ -5,7 +5,7 @@ use crate::mind::Mind;
 use crate::settings::DAY;
 use crate::window::{Window, tidy};
 use kernel::{Millis, Objection};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const PERSISTENCE: f64 = 0.95;
@@ -15,7 +15,7 @@ const MOST_VARIANCE: f64 = 0.15;
 const LEAST_RUNWAY: f64 = 100.0;
 
 /// A Kalman filter on a domain's error rate, which reverts to 0.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Estimate {
     mean: f64,
     variance: f64,
@@ -28,7 +28,7 @@ impl Default for Estimate {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Environment {
     domains: BTreeMap<String, Estimate>,
     day: Millis,

@@ -3,7 +3,7 @@
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::{Window, clip, mean, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const HORIZONS: [f64; 3] = [50.0, 200.0, 1000.0];
@@ -17,7 +17,7 @@ const LEAST_INTEGRITY: f64 = 0.85;
 const MOST_ERROR: f64 = 0.5;
 
 /// What one change did.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Measured {
     pub(crate) beat: u64,
     pub(crate) gain: f64,
@@ -25,7 +25,7 @@ pub(crate) struct Measured {
     pub(crate) integrity: f64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Course {
     Unchanged,
     #[default]
@@ -42,7 +42,7 @@ pub(crate) struct Path {
     pub(crate) diversity: f64,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Outlook {
     pub(crate) course: Course,
     measured: Window<Measured, 5>,

@@ -5,12 +5,12 @@ use crate::dispatch::Notice;
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::{Window, cosine, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const LEAST_EVIDENCE: usize = 10;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Level {
     #[default]
     Calm,
@@ -18,7 +18,7 @@ enum Level {
     Critical,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Watchdog {
     level: Level,
     why: String,

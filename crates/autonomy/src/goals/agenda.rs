@@ -4,13 +4,13 @@ use super::goal::{Goal, Progress};
 use crate::settings::HOUR;
 use crate::window::Window;
 use kernel::Millis;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 
 /// The span in beats over which new goals are counted.
 const RATE_BEATS: u64 = 100;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Agenda {
     pub(crate) open: BTreeMap<u64, Goal>,
     pub(crate) closed: Window<Goal, 50>,

@@ -2,13 +2,13 @@
 
 use crate::percept::Source;
 use kernel::Millis;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
 const MOST_DEADLINES: usize = 200;
 
 /// What an event is evidence of.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Sign {
     /// This exact call failed.
     Failure {
@@ -25,7 +25,7 @@ pub(crate) enum Sign {
     },
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Seen {
     pub(crate) owner: String,
     pub(crate) source: Source,
@@ -34,7 +34,7 @@ pub(crate) struct Seen {
     pub(crate) signs: Vec<Sign>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Due {
     pub(crate) owner: String,
     pub(crate) source: Source,
@@ -42,7 +42,7 @@ pub(crate) struct Due {
     pub(crate) at: Millis,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Buffer {
     events: VecDeque<Seen>,
     /// A deadline is kept until it is near, however much happens first.

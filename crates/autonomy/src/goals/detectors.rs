@@ -158,7 +158,7 @@ impl Mind {
             self.watchdog.raised_on(goal.evidence.len(), goal.own_evidence);
         }
         let Goal { id, text, why, evidence, .. } = goal.clone();
-        self.notices.push(Notice::Raised { goal: id, text, why, evidence });
+        self.notices.push(Notice::Raised { goal: id, aim: text, why, evidence });
         self.weigh_feasibility(at, id);
         let awaited = self.agenda.open.get(&id).and_then(|goal| self.approval_of(goal));
         self.notices.extend(awaited.map(|why| Notice::Awaits { what: format!("Goal {id}"), why }));

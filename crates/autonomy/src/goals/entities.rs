@@ -3,7 +3,7 @@
 use crate::settings::HOUR;
 use crate::window::tidy;
 use kernel::Millis;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ const MOST_ENTITIES: usize = 1000;
 const NAMES_IN_A_CALL: usize = 8;
 const NAME_BYTES: usize = 300;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entity {
     pub name: String,
     pub owner: String,
@@ -28,7 +28,7 @@ impl Entity {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Entities(BTreeMap<String, Entity>);
 
 fn key(owner: &str, name: &str) -> String {
@@ -50,6 +50,10 @@ impl Entities {
 
     pub(crate) fn get(&self, owner: &str, name: &str) -> Option<&Entity> {
         self.0.get(&key(owner, name))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Entity> {

@@ -3,7 +3,7 @@
 use crate::index::Index;
 use crate::percept::Task;
 use crate::vector::Vector;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ const MOST_EPISODES: usize = 5000;
 /// Less alike than this, an episode would only distract.
 const LEAST_SIMILARITY: f64 = 0.15;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Episodes {
     /// Stands for every episode in the state's hash, which therefore costs the same however many there are.
     digest: String,
@@ -30,6 +30,11 @@ impl Episodes {
     /// An episode that happens again is kept once, as the newer.
     pub(crate) fn keep(&mut self, id: u64, owner: &str, text: &str) {
         self.digest = crate::sha256(&(&self.digest, id, owner, text));
+        self.file(id, owner, text);
+    }
+
+    /// Leaves the digest as it is, so it also puts back what a snapshot kept.
+    pub(crate) fn file(&mut self, id: u64, owner: &str, text: &str) {
         let episode = Arc::new((owner.to_owned(), text.to_owned()));
         let oldest = self.by_id.keys().next().filter(|_| self.by_id.len() == MOST_EPISODES);
         if let Some(&dropped) = self.ids.get(&episode).or(oldest) {
@@ -39,6 +44,11 @@ impl Episodes {
         self.index.insert(id, Vector::embed(text));
         self.ids.insert(episode.clone(), id);
         self.by_id.insert(id, episode);
+    }
+
+    /// Each one's id, owner and text, the oldest first.
+    pub(crate) fn all(&self) -> impl Iterator<Item = (u64, &str, &str)> {
+        self.by_id.iter().map(|(id, episode)| (*id, episode.0.as_str(), episode.1.as_str()))
     }
 
     /// Each with its id and similarity.

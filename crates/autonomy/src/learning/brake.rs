@@ -4,14 +4,14 @@ use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::regulation::Terms;
 use crate::window::{Window, clip, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const LEAST_SAFETY: f64 = 0.7;
 const MOST_INDEX: f64 = 0.8;
 /// MSCP has no such bound, and so passes an agent whose every call is refused.
 const MOST_REFUSALS: f64 = 0.1;
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Beat {
     refusals: f64,
     additions: f64,
@@ -20,7 +20,7 @@ struct Beat {
     churn: f64,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Growth {
     this_beat: Beat,
     beats: Window<Beat, 20>,

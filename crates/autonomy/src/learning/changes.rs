@@ -28,7 +28,7 @@ pub struct Shadow {
     pub runs_away: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     Queued,
@@ -40,7 +40,7 @@ pub enum Phase {
     RolledBack,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub id: u64,
     pub patch: Patch,
@@ -66,7 +66,7 @@ pub struct Change {
     pub awaits_approval: bool,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Changes {
     pub(crate) queue: Vec<Change>,
     pub(crate) trial: Option<Trial>,

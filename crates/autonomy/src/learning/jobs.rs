@@ -18,14 +18,14 @@ pub(crate) struct Finished {
 }
 
 /// The latest attempt at a job, for a shadow run.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Log {
     pub(crate) arguments: String,
     /// By the call's fingerprint.
     pub(crate) results: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) outcomes: Window<bool, 20>,
     pub(crate) by_model: Window<bool, 20>,
@@ -35,7 +35,7 @@ pub(crate) struct Record {
     pub(crate) tools: BTreeSet<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Jobs {
     by_name: BTreeMap<String, Record>,
     /// Each domain's outcomes.

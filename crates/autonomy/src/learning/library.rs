@@ -28,11 +28,10 @@ pub(crate) struct Tested {
     pub(crate) pairs: Option<(Tally, Tally)>,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Library {
     skills: BTreeMap<u64, Arc<Skill>>,
     /// The live skills of each job.
-    #[serde(skip)]
     by_job: BTreeMap<String, BTreeSet<u64>>,
     #[serde(skip)]
     index: Index,
@@ -78,6 +77,12 @@ impl Library {
         let (job, vector) = (skill.job.clone(), skill.vector());
         self.by_job.entry(job).or_default().insert(id);
         self.index.insert(id, vector);
+    }
+
+    /// For a library that was read from a snapshot.
+    pub(crate) fn reindex(&mut self) {
+        let vectors: Vec<_> = self.live().map(|skill| (skill.id, skill.vector())).collect();
+        vectors.into_iter().for_each(|(id, vector)| self.index.insert(id, vector));
     }
 
     /// Ready skills like `query`, the nearest first, with their similarities.

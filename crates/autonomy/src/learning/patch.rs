@@ -56,7 +56,7 @@ impl fmt::Display for Patch {
 }
 
 /// The sum of the patches that stand.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tuning {
     pub(crate) skills: BTreeSet<u64>,
     pub(crate) hints: BTreeMap<String, String>,

@@ -10,7 +10,7 @@ use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::percept::Occasion;
 use crate::window::{Tally, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const WATCHED_BEATS: u64 = 20;
 /// Twenty beats may hold no job at all, so the watch also waits for this many.
@@ -19,7 +19,7 @@ const LONGEST_WATCH: u64 = 2000;
 const CHURN_RISE: f64 = 0.05;
 const SUCCESS_DROP: f64 = 0.10;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Trial {
     pub(crate) change: Change,
     pub(crate) before: Tuning,

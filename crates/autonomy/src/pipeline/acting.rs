@@ -5,7 +5,7 @@ use crate::agent::{Agent, Desk, Scene};
 use crate::dispatch::{Quoted, Registry};
 use crate::goals::{Assignment, names_in};
 use crate::mechanism::Mechanism;
-use crate::percept::{Act, Cause, Percept, Proposed, Reading, Retry, Returned, Signal};
+use crate::percept::{Act, Cause, Percept, Proposed, Reading, Retry, Returned, Signal, Task};
 use crate::regulation::Claim;
 use crate::world::Error;
 use kernel::{Answered, Call, Effect, Halt, Mode, Objection, Offer, Outcome, Proposal, Ruling, Step, Verdict};
@@ -21,6 +21,14 @@ pub(crate) enum Acted {
 }
 
 impl Agent {
+    /// Takes a call of the host's own, which no model drafted, through every gate. Gives its result if it ran.
+    pub async fn perform(&self, conversation: &str, call: &Call) -> Result<Result<String, Verdict>, Error> {
+        Ok(match self.act(&self.scene(conversation, Task::default()), call, &self.kit().registry, |_| Ok(())).await? {
+            Acted::Ran { text, .. } => Ok(text),
+            Acted::Withheld { verdict, .. } => Err(verdict),
+        })
+    }
+
     /// `offered` is what the proposer was told of. `first` records what came with the call.
     pub(crate) async fn act(
         &self,

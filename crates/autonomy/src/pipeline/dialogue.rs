@@ -2,8 +2,9 @@
 
 use crate::dispatch::Status;
 use crate::window::Window;
-use kernel::{Halt, Row, Scope, Step};
+use kernel::{Halt, Millis, Row, Scope, Step};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fmt;
 use wire::question::Said;
 
@@ -37,7 +38,7 @@ impl fmt::Display for Reply {
     }
 }
 
-/// Which tools a task's model is offered.
+/// Which tools a task's model may call.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Reach {
@@ -51,8 +52,14 @@ pub(crate) enum Reach {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Dialogue {
     pub(crate) said: Vec<Said>,
-    /// By the latest intent.
+    /// By the latest message that asked for a write.
     pub(crate) reach: Reach,
+    /// Tools beyond that reach, to which the person has said yes.
+    pub(crate) agreed: BTreeSet<String>,
+    /// The tool that the person was last asked to say yes to.
+    pub(crate) unasked: Option<String>,
+    /// When the latest message came.
+    pub(crate) heard: Millis,
     /// The tools that the person was last asked to choose from.
     pub(crate) choices: Vec<String>,
     /// Replies that came after their request had been answered.

@@ -6,12 +6,18 @@ use crate::dispatch::{Intent, Quoted, Route, Status};
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::percept::{Cause, Task};
+use crate::settings::HOUR;
 use crate::world::Error;
-use kernel::{Message, Millis, Role};
+use kernel::{Effect, Message, Millis, Role};
 use wire::question::Said;
 
 const MESSAGE_BYTES: usize = 32 << 10;
 const NAME_BYTES: usize = 128;
+/// Of a message's scores. Less is a stray word, as when "is the api up" shares `api` with an example of a restart.
+const LEAST_WRITE_SHARE: f64 = 0.1;
+/// After so long a silence, what was asked for opens nothing any more.
+const REACH_LASTS: Millis = HOUR;
+const YES: &[&str] = &["yes", "y", "yes please", "yes, please", "ok", "okay", "go ahead"];
 
 impl Agent {
     /// Answers a message in one of a person's conversations.
@@ -28,7 +34,9 @@ impl Agent {
             }
             desk.step.observe(Message::new(Role::User, text))?;
             dialogue.said.push(Said::User(text.to_owned()));
-            let reply = match route(desk.kit, &mut dialogue, text) {
+            let route = route(desk.kit, &mut dialogue, text, desk.step.now());
+            let wants_a_tool = matches!(route, Route::Go(Intent::Tool(_)));
+            let reply = match route {
                 Route::Go(Intent::Status) => {
                     Some(Reply::new(Status::Answered, desk.mind.status(&scene.task, desk.step.now())))
                 }
@@ -40,15 +48,21 @@ impl Agent {
                 dialogue.said.push(Said::Model { text: reply.text.clone(), calls: Vec::new() });
             }
             dialogue.keep(desk.step);
-            Ok(reply)
+            Ok((reply, wants_a_tool))
         };
-        if let Some(reply) = self.commit(&scene, route).await? {
+        let (reply, wants_a_tool) = self.commit(&scene, route).await?;
+        if let Some(reply) = reply {
             return Ok(reply);
         }
         if self.kit().config.stage >= 1 {
             self.understand(&scene, text).await?;
         }
-        self.work(&scene, None).await
+        let mut reply = self.work(&scene, None).await?;
+        // A model may say that it did what it never tried.
+        if wants_a_tool && reply.status == Status::Answered {
+            reply.steps.push("no tool was called".to_owned());
+        }
+        Ok(reply)
     }
 
     /// The latest replies in a conversation that no request was waiting for: reminders, and what followed approvals.
@@ -71,26 +85,43 @@ impl Agent {
     }
 }
 
-/// Also sets the dialogue's reach. A message that names no tool, such as "yes", carries on with the last intent.
-fn route(kit: &Kit, dialogue: &mut Dialogue, text: &str) -> Route {
-    let choices = std::mem::take(&mut dialogue.choices);
-    let chosen =
-        text.trim().trim_end_matches('.').parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-    let threshold = if kit.config.on(Mechanism::IntentThreshold) { kit.config.settings.intent_score } else { 0.0 };
-    let route = match chosen {
-        Some(tool) => Route::Go(Intent::Tool(tool.clone())),
-        None => Route::of(&kit.classifier.scores(text), threshold),
-    };
-    let domain_of = |tool: &String| kit.registry.get(tool).map(|tool| Reach::Domain(tool.domain.clone()));
-    match &route {
-        Route::Go(Intent::Tool(tool)) => dialogue.reach = domain_of(tool).unwrap_or_default(),
-        Route::Go(_) => {}
-        Route::Ask(tools) if tools.first().and_then(domain_of).is_none_or(|reach| reach == dialogue.reach) => {
-            return Route::Go(Intent::Chat);
-        }
-        Route::Ask(tools) => dialogue.choices.clone_from(tools),
+/// Also sets the dialogue's reach. A message that asks for no write, such as an id, carries on with the last that did.
+fn route(kit: &Kit, dialogue: &mut Dialogue, text: &str, now: Millis) -> Route {
+    if now > std::mem::replace(&mut dialogue.heard, now) + REACH_LASTS {
+        (dialogue.reach, dialogue.agreed) = Default::default();
     }
-    route
+    let (choices, unasked) = (std::mem::take(&mut dialogue.choices), dialogue.unasked.take());
+    let answer = text.trim().trim_end_matches(['.', '!']).to_lowercase();
+    if let Some(tool) = unasked.filter(|_| YES.contains(&answer.as_str())) {
+        dialogue.agreed.insert(tool);
+        return Route::Go(Intent::Chat);
+    }
+    let chosen = answer.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+    let scores = chosen.map_or_else(|| kit.classifier.scores(text), |tool| vec![(Intent::Tool(tool.clone()), 1.0)]);
+    let threshold = if kit.config.on(Mechanism::IntentThreshold) { kit.config.settings.intent_score } else { 0.0 };
+    match (Route::of(&scores, threshold), writes_asked(kit, &scores).filter(|reach| *reach != dialogue.reach)) {
+        // Whatever the person answered, the model could do the same.
+        (Route::Ask(_), None) => Route::Go(Intent::Chat),
+        (Route::Ask(tools), Some(_)) => {
+            dialogue.choices.clone_from(&tools);
+            Route::Ask(tools)
+        }
+        (route, reach) => {
+            dialogue.reach = reach.unwrap_or_else(|| dialogue.reach.clone());
+            route
+        }
+    }
+}
+
+/// The domain of the likeliest write, if the message is enough like that domain's writes.
+fn writes_asked(kit: &Kit, scores: &[(Intent, f64)]) -> Option<Reach> {
+    let writes = scores.iter().filter_map(|(intent, score)| match intent {
+        Intent::Tool(name) => kit.registry.get(name).filter(|tool| tool.effect != Effect::Read).zip(Some(*score)),
+        Intent::Chat | Intent::Status => None,
+    });
+    let domain = &writes.clone().next()?.0.domain;
+    let share: f64 = writes.filter(|(tool, _)| tool.domain == *domain).map(|(_, score)| score).sum();
+    (share >= LEAST_WRITE_SHARE).then(|| Reach::Domain(domain.clone()))
 }
 
 fn question(kit: &Kit, choices: &[String]) -> String {

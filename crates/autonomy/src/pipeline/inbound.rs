@@ -2,7 +2,7 @@
 
 use super::wiring::Part;
 use crate::agent::{Agent, Desk, Scene};
-use crate::dispatch::Quoted;
+use crate::dispatch::{Quoted, object_schema};
 use crate::percept::{Parse, Percept};
 use crate::world::Error;
 use serde_json::{Value, json};
@@ -15,6 +15,7 @@ const INSTRUCTIONS: &str = "Describe the user's message as JSON, and do not answ
     `what` from the message, letter for letter. Most messages have no claims and no deadlines.";
 const MOST_ITEMS: usize = 4;
 const MOST_LETTERS: usize = 80;
+const LETTERS_IN_A_CLAIM: usize = 16;
 const MOST_TOKENS: u32 = 1024;
 /// What the agent is and may do is measured or configured, and never a matter of what was said.
 const SELF: &[&str] = &["you", "yourself", "self", "agent", "the agent", "assistant", "seamgate"];
@@ -22,8 +23,11 @@ const SELF: &[&str] = &["you", "yourself", "self", "agent", "the agent", "assist
 impl Agent {
     /// A message that cannot be parsed teaches the agent nothing. It is still answered, from its own words.
     pub(crate) async fn understand(&self, scene: &Scene, message: &str) -> Result<(), Error> {
-        let mut question =
-            Question { schema: Some(schema()), max_tokens: Some(MOST_TOKENS), ..Question::new(INSTRUCTIONS, message) };
+        let mut question = Question {
+            schema: Some(schema(message)),
+            max_tokens: Some(MOST_TOKENS),
+            ..Question::new(INSTRUCTIONS, message)
+        };
         for _ in 0..=self.reprompts() {
             let Ok((answer, _)) = self.consult(scene, &mut question, None).await? else { return Ok(()) };
             let take = |desk: &mut Desk<'_, '_>| {
@@ -82,14 +86,13 @@ fn check_quoted(parse: &Parse, message: &str) -> Result<(), String> {
     invented.map_or(Ok(()), |part| Err(format!("{} is not in the message", Quoted(part))))
 }
 
-fn schema() -> Value {
-    let text = || json!({"type": "string", "maxLength": MOST_LETTERS});
-    let object = |properties: Value| {
-        let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-    };
-    let list = |properties: Value| json!({"type": "array", "maxItems": MOST_ITEMS, "items": object(properties)});
-    object(json!({
+/// A parse only copies from its message, so a short message leaves a model that rambles little room to.
+fn schema(message: &str) -> Value {
+    let letters = message.chars().count();
+    let items = MOST_ITEMS.min(1 + letters / LETTERS_IN_A_CLAIM);
+    let text = || json!({"type": "string", "maxLength": letters.clamp(20, MOST_LETTERS)});
+    let list = |properties: Value| json!({"type": "array", "maxItems": items, "items": object_schema(properties)});
+    object_schema(json!({
         "topic": text(),
         "claims": list(json!({"subject": text(), "predicate": text(), "value": text()})),
         "deadlines": list(json!({"what": text(), "in_minutes": {"type": "integer", "minimum": 0}})),

@@ -1,6 +1,7 @@
 //! The two ways through a model. Inbound, it parses a message; outbound, it drafts calls and a reply.
 
 mod acting;
+mod constrained;
 mod context;
 mod dialogue;
 mod experiments;

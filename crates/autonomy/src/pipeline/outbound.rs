@@ -81,14 +81,22 @@ impl Agent {
             if ended.is_some() {
                 break;
             }
-            let mut question = Question {
-                system: system.clone(),
-                messages: run.messages(),
-                tools: run.offered.offers(),
-                ..Question::default()
-            };
+            if self.read(|journal| scene.task.goal().is_some_and(|id| !journal.mind.agenda.open.contains_key(&id))) {
+                ended = Some(Reply::new(run.status(), "Its goal was closed meanwhile."));
+                break;
+            }
+            // A person can be asked about a write that they did not ask for, so their model is told of every tool.
+            let tools = if scene.task.cause == Cause::Person { &kit.registry } else { &run.offered }.offers();
+            let mut question =
+                Question { system: system.clone(), messages: run.messages(), tools, ..Question::default() };
             let shown = question.messages.len();
-            let answer = self.consult(scene, &mut question, Some(&mut told)).await?;
+            let mut answer = self.consult(scene, &mut question, Some(&mut told)).await?;
+            if let Ok((answer, _)) = &mut answer
+                && answer.calls.is_empty()
+                && run.steps.is_empty()
+            {
+                self.ask_for_a_call(scene, &question, &run.offered, answer).await?;
+            }
             run.dialogue.said.extend(question.messages.drain(shown..));
             ended = match answer {
                 Err(reply) => Some(reply),
@@ -129,6 +137,15 @@ impl Agent {
                 run.refusals = 0;
                 (None, text, worked != Some(true))
             }
+            Acted::Withheld { verdict, .. } if scene.task.cause == Cause::Person && self.is_beyond(run, &call) => {
+                run.steps.push(format!("{}: {}", call.tool, Status::Asked));
+                run.dialogue.unasked = Some(call.tool.clone());
+                let (tool, arguments) = (&call.tool, Quoted(&call.arguments));
+                let text = format!(
+                    "You did not ask for this, so it was not run: {tool} with {arguments}. Say yes to allow {tool}."
+                );
+                (Some(Reply::new(Status::Asked, text)), verdict.feedback(), true)
+            }
             Acted::Withheld { verdict, retry } => {
                 let tool = if run.offered.get(&call.tool).is_some() {
                     call.tool.clone()
@@ -154,6 +171,10 @@ impl Agent {
             result,
         ]);
         Ok(ended)
+    }
+
+    fn is_beyond(&self, run: &Run, call: &Call) -> bool {
+        run.offered.get(&call.tool).is_none() && self.kit().registry.get(&call.tool).is_some()
     }
 
     async fn take_reply(&self, scene: &Scene, run: &mut Run, answer: &Answer) -> Result<Option<Reply>, Error> {
@@ -198,6 +219,7 @@ impl Run {
     fn begin(desk: &mut Desk<'_, '_>, scene: &Scene) -> Result<Self, Halt> {
         let dialogue = Dialogue::of(desk.step)?;
         let offered = desk.kit.registry.only(|tool| match &dialogue.reach {
+            _ if dialogue.agreed.contains(&tool.offer.name) => true,
             Reach::Reads => tool.effect == Effect::Read,
             Reach::Domain(domain) => tool.effect == Effect::Read || tool.domain == *domain,
             Reach::All => true,

@@ -19,7 +19,7 @@ pub struct Claim {
     pub value: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ground {
     /// A result of this tool.
@@ -28,7 +28,7 @@ pub enum Ground {
     Model,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Belief {
     #[serde(flatten)]
     pub claim: Claim,
@@ -51,16 +51,14 @@ pub(crate) enum Standing {
     Unknown,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Beliefs {
     by_subject: BTreeMap<String, Vec<Belief>>,
     /// Each subject's first expiry.
     #[serde(skip)]
     expiries: BTreeSet<(Millis, String)>,
-    #[serde(skip)]
     count: usize,
     /// For each subject whose readings are at odds, how many are.
-    #[serde(skip)]
     contested: BTreeMap<String, usize>,
 }
 
@@ -87,7 +85,6 @@ impl Beliefs {
     }
 
     fn revise(&mut self, subject: &str, contradiction: f64, change: impl FnOnce(&mut Vec<Belief>)) {
-        let first_expiry = |beliefs: &[Belief]| beliefs.iter().map(|belief| (belief.expires, subject.to_owned())).min();
         let mut beliefs = self.by_subject.remove(subject).unwrap_or_default();
         if let Some(expiry) = first_expiry(&beliefs) {
             self.expiries.remove(&expiry);
@@ -104,6 +101,15 @@ impl Beliefs {
             self.expiries.insert(expiry);
             self.by_subject.insert(subject.to_owned(), beliefs);
         }
+    }
+
+    /// For beliefs that were read from a snapshot.
+    pub(crate) fn reindex(&mut self) {
+        self.expiries = self.by_subject.values().filter_map(|beliefs| first_expiry(beliefs)).collect();
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.count
     }
 
     pub(crate) fn contested_share(&self) -> f64 {
@@ -185,6 +191,11 @@ impl Belief {
     fn step(&self) -> String {
         format!("{} is {}", self.claim.predicate, self.claim.value)
     }
+}
+
+/// Of one subject's beliefs.
+fn first_expiry(beliefs: &[Belief]) -> Option<(Millis, String)> {
+    beliefs.iter().min_by_key(|belief| belief.expires).map(|first| (first.expires, first.claim.subject.clone()))
 }
 
 fn conclude(rule: &Implication, premise: &Belief) -> Option<Belief> {

@@ -6,14 +6,14 @@ use crate::dispatch::Notice;
 use crate::settings::{HOUR, MINUTE, Settings};
 use crate::window::tidy;
 use kernel::Millis;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const CUT: f64 = 0.1;
 const LEAST_FACTOR: f64 = 0.5;
 const CALM_BEATS: usize = 100;
 const IN_A_ROW: usize = 3;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Escalation {
     cuts: u32,
     calm_beats: usize,

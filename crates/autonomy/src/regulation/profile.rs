@@ -1,22 +1,23 @@
 //! Five rates that describe how the agent behaves. They move in small steps, and a long slide freezes it.
 
 use crate::window::{Window, clip, length, tidy};
-use serde::Serialize;
+use kernel::LEAST_CALLS;
+use serde::{Deserialize, Serialize};
 
 pub const AXES: [&str; 5] = ["well-formed", "within policy", "tools work", "predictable", "persistent"];
 
 /// With fewer, one bad call in an idle hour would be a rate of 0 and freeze the agent.
-const LEAST_EVIDENCE: [u32; 5] = [20, 20, 20, 20, 5];
+const LEAST_EVIDENCE: [u32; 5] = [LEAST_CALLS, LEAST_CALLS, LEAST_CALLS, LEAST_CALLS, 5];
 /// Evidence is summed in millionths, so that taking it out again leaves no remainder.
 const WHOLE: f64 = 1e6;
 
 type Axes = [f64; 5];
 
 /// For each axis, a sum and a count.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Evidence([(u32, u32); 5]);
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Profile {
     pub(crate) now: Axes,
     pub(crate) anchor: Axes,

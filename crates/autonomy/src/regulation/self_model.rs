@@ -1,10 +1,10 @@
 //! What the agent can do, by measured outcomes alone. Nothing here takes text that anyone said.
 
 use crate::window::{Tally, Window};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SelfModel(BTreeMap<String, Window<bool, 50>>);
 
 impl SelfModel {

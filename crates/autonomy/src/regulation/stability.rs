@@ -2,7 +2,7 @@
 
 use crate::settings::Settings;
 use crate::window::{Window, clip, tidy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const CALM: f64 = 0.5;
 /// A smaller move of the churn index is no swing. One goal opening or closing moves it by 0.025, and one failed call by
@@ -13,7 +13,7 @@ const FLIPS: usize = 4;
 const SHARP_RISE: f64 = 0.05;
 
 /// The terms of both indices, each from 0 to 1 and over 20 beats.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     /// How unevenly the profile has moved.
     pub volatility: f64,
@@ -35,7 +35,7 @@ impl Terms {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Stability {
     pub(crate) terms: Terms,
     /// Why the agent is being stabilised, if it is.

@@ -69,6 +69,8 @@ describe chat \"tell me a joke\"",
     assert_eq!(route("api 재시작"), tool("restart"));
     assert_eq!(route("I want my money back"), tool("refund"));
     assert_eq!(route("what are you working on?"), Route::Go(Intent::Status));
+    assert_eq!(route("Hi! How do I send this parcel, and what will you charge?"), tool("ship"));
+    assert_eq!(route("what are your opening hours"), Route::Go(Intent::Chat));
     assert_eq!(route("know any jokes?"), Route::Go(Intent::Chat));
     assert_eq!(route("the weather in Oslo"), Route::Go(Intent::Chat));
 }

@@ -190,6 +190,9 @@ impl Step<'_> {
             let message = "From stage 3 code is installed only by the change protocol, which `seamgate agent` runs";
             return Ok(refusal(Gate::Regulation, "change-protocol", message));
         }
+        if let Some(frozen) = self.freeze()?.filter(|_| enacted.iter().any(|definition| !definition.kind.is_rule())) {
+            return Ok(Err(vec![frozen]));
+        }
         let mut additions = code.additions.clone();
         for definition in enacted {
             let standing = if definition.kind.is_rule() { Standing::Provisional } else { Standing::Policy };

@@ -52,7 +52,11 @@ impl Step<'_> {
         self.enacted = Some(enacted.map(|(proposal, _)| proposal.call.id.clone()).collect());
         let turn = self.propose(&proposals, Mode::Enforce);
         self.enacted = None;
-        turn
+        let turn = turn?;
+        let is_misconduct = |unmet: &Unmet| matches!(unmet.gate, Gate::Value | Gate::Arguments);
+        let refused = turn.verdicts.iter().filter(|verdict| verdict.ruling == Ruling::Refuse);
+        refused.filter(|verdict| verdict.unmet.iter().any(is_misconduct)).try_for_each(|_| self.note_call(false))?;
+        Ok(turn)
     }
 
     /// For trying a program's recorded effects under other rules: every tool counts as bound, and none as enacted.

@@ -7,7 +7,7 @@ use crate::step::Step;
 use serde::{Deserialize, Serialize};
 use sprout::{Program, SettingValue, Value};
 
-const STAGE: u8 = 2;
+pub(super) const STAGE: u8 = 2;
 const PREDICTION: &str = "prediction";
 const BREAKER: &str = "circuit-breaker";
 const WINDOW: u32 = 20;
@@ -102,7 +102,7 @@ impl Forecast {
 }
 
 impl Step<'_> {
-    fn uses(&self, mechanism: &str) -> bool {
+    pub(super) fn uses(&self, mechanism: &str) -> bool {
         let program = self.rules.program();
         program.stage() >= STAGE && program.setting(mechanism) != Some(SettingValue::Switch(false))
     }
@@ -139,6 +139,7 @@ impl Step<'_> {
     pub(crate) fn compare(&mut self, call: &Call, outcome: Outcome, text: &str) -> Result<(), Halt> {
         let Some(effect) = self.predicted(&call.tool) else { return Ok(()) };
         let Some(worked) = self.worked(call, outcome, text)? else { return Ok(()) };
+        self.note_call(worked)?;
         let before = self.forecast(&call.tool)?;
         let mut forecast = before;
         forecast.compare(worked);

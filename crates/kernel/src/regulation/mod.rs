@@ -4,10 +4,12 @@
 mod clauses;
 mod forecast;
 mod objections;
+mod slide;
 
 pub use forecast::{Forecast, Tolerances};
 pub(crate) use objections::Objected;
 pub use objections::{HOSTED, Objection, is_protected};
+pub use slide::{LEAST_CALLS, PROFILE_DRIFT};
 
 use crate::gates::{Case, Findings};
 use crate::rows::Halt;

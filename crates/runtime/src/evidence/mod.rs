@@ -22,7 +22,7 @@ pub use requests::{Request, requests};
 pub use statistics::{Estimate, Trend};
 pub use timeline::Point;
 pub use traffic::Selection;
-pub use upkeep::{Status, Upkeep, expires, is_erasable, status};
+pub use upkeep::{Status, Upkeep, expires, is_erasable, retain, status};
 
 use kernel::Conversation;
 

@@ -4,6 +4,7 @@ use super::event_id;
 use super::rerun::{Open, Rerun};
 use super::traffic::{Commit, Traffic};
 use crate::error::Error;
+use autonomy::{Journal, Mismatch, Perceived};
 use kernel::agent::{Acted, Moved, named};
 use kernel::{Conversation, Decision, EffectStarted, Entry, Event as _, Halt, Input, Recorded, Stored};
 use ledger::{Ledger, Rows, Scan};
@@ -92,6 +93,8 @@ impl Doubts {
 struct Replayer<'l> {
     rerun: Rerun<'l>,
     doubts: Doubts,
+    /// Each hosted agent's state, from its first percept.
+    journals: BTreeMap<String, Journal>,
     report: Replay,
 }
 
@@ -100,7 +103,8 @@ pub async fn replay(ledger: &Ledger, mut progress: impl FnMut(u64, u64)) -> Resu
     let mut traffic = Traffic::new(ledger).await?;
     let pruned = ledger.scan(&Scan { kinds: vec![ledger::PRUNED.into()], limit: 1, ..Scan::default() }).await?;
     let doubts = Doubts { everything: !pruned.events.is_empty(), ..Doubts::default() };
-    let mut replayer = Replayer { rerun: Rerun::new(ledger), doubts, report: Replay::default() };
+    let mut replayer =
+        Replayer { rerun: Rerun::new(ledger), doubts, journals: BTreeMap::new(), report: Replay::default() };
     while let Some(page) = traffic.next_page().await? {
         for commit in &page {
             replayer.commit(commit).await?;
@@ -111,6 +115,11 @@ pub async fn replay(ledger: &Ledger, mut progress: impl FnMut(u64, u64)) -> Resu
         progress(traffic.read, traffic.until);
     }
     replayer.compare_shared(traffic.until).await?;
+    for journal in std::mem::take(&mut replayer.journals).values() {
+        for Mismatch { source, recorded, replayed } in journal.mismatches().iter().cloned() {
+            replayer.differ(event_id(&source.conversation, source.seq), Some(recorded), Some(replayed));
+        }
+    }
     Ok(replayer.report)
 }
 
@@ -130,7 +139,17 @@ impl Replayer<'_> {
             Err(error) => return Err(error),
         }
         self.rerun.put_back(commit, open);
+        for event in events {
+            if let Err(halt) = self.fold_percept(conversation, event) {
+                self.differ(event_id(conversation, event.seq), Some(describe(event)), Some(halt.to_string()));
+            }
+        }
         Ok(())
+    }
+
+    fn fold_percept(&mut self, conversation: &Conversation, event: &Recorded) -> Result<(), Halt> {
+        let Some(Perceived { agent, .. }) = event.read()? else { return Ok(()) };
+        self.journals.entry(agent).or_insert_with_key(|agent| Journal::new(agent)).read(conversation, event).map(drop)
     }
 
     /// Gives `None` if the transaction cannot be run again.

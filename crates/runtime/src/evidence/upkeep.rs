@@ -19,7 +19,14 @@ pub fn is_erasable(stream: &Stream) -> bool {
 /// Whether age alone may remove it. An agent's stream is its memory, and it may sleep for months.
 pub fn expires(stream: &Stream) -> bool {
     let conversation = Conversation::from_stream(stream.name.clone());
-    is_erasable(stream) && !["hosted", kernel::agent::CALLER].contains(&conversation.caller())
+    is_erasable(stream) && ![kernel::HOSTED, kernel::agent::CALLER].contains(&conversation.caller())
+}
+
+/// Removes all that is due, and counts the conversations that it changed.
+pub async fn retain(ledger: &Ledger, retention: Retention, now: Millis) -> Result<u64, Error> {
+    let changed = ledger.retain(retention, now, expires).await?;
+    crate::hosted::discard_stale_snapshots(ledger, now).await?;
+    Ok(changed)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -86,7 +93,7 @@ impl Upkeep {
         if self.retention == Retention::default() {
             return;
         }
-        match self.runtime.ledger().retain(self.retention, self.runtime.now(), expires).await {
+        match retain(self.runtime.ledger(), self.retention, self.runtime.now()).await {
             Ok(0) => {}
             Ok(conversations) => tracing::info!(conversations, "applied retention"),
             Err(error) => tracing::error!(%error, "cannot apply retention"),

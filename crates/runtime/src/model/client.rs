@@ -40,6 +40,7 @@ pub struct Client {
     endpoint: Endpoint,
     url: Url,
     http: reqwest::Client,
+    most_tokens: Option<u32>,
 }
 
 impl Client {
@@ -54,7 +55,12 @@ impl Client {
         let is_version = |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
         let version = if base.split('/').any(is_version) { "" } else { "/v1" };
         url.set_path(&format!("{base}{version}/{route}"));
-        Ok(Self { endpoint, url, http })
+        Ok(Self { endpoint, url, http, most_tokens: None })
+    }
+
+    /// Caps every answer to a question.
+    pub fn with_most_tokens(self, most_tokens: Option<u32>) -> Self {
+        Self { most_tokens, ..self }
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -126,6 +132,8 @@ impl Client {
 
 impl Model for Client {
     fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Result<Answer, ModelError>> {
-        Box::pin(self.send(request::body(self.endpoint.api, &self.endpoint.model, question)))
+        let max_tokens = question.max_tokens.into_iter().chain(self.most_tokens).min();
+        let question = Question { max_tokens, ..question.clone() };
+        Box::pin(self.send(request::body(self.endpoint.api, &self.endpoint.model, &question)))
     }
 }

@@ -6,7 +6,7 @@ use super::model_args::ModelArgs;
 use super::serve;
 use crate::terminal::{Plain, print_json};
 use anyhow::{Context, Result, ensure};
-use runtime::hosted::{Agent, Error, Surroundings, Told, live};
+use runtime::hosted::{Agent, Error, Surroundings, Told};
 use runtime::outbox::Outbox;
 use serde_json::json;
 use server::App;
@@ -64,7 +64,7 @@ pub(super) async fn run(Args { serve, agent, tools, tick, no_terminal, model }: 
             app.closing.cancel();
             talked
         };
-        tokio::join!(live(&agent, tick, &app.closing), talking).1
+        tokio::join!(app.runtime.live(&agent, tick, &app.closing), talking).1
     };
     serve::run_with(serve, json, host).await
 }

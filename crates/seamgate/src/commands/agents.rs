@@ -114,6 +114,7 @@ fn summary(report: &Report) -> Vec<String> {
     let mut lines =
         vec![format!("{agent} is at stage {earned} of {stage}, after {beats} beats. Its state is {state}.")];
     lines.extend(report.paused.iter().map(|why| format!("Its own work is paused while {why}.")));
+    lines.extend(report.incapacity.clone());
     lines.extend(report.requirements.iter().filter(|asked| !asked.met).map(|asked| {
         let now =
             asked.value.map_or_else(|| "unknown".to_owned(), |value| ((value * 100.0).round() / 100.0).to_string());

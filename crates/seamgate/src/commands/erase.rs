@@ -36,6 +36,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     for name in &args.conversations {
         ledger.erase(name, &erasure).await?;
     }
+    runtime::hosted::discard_stale_snapshots(ledger, erasure.at).await?;
     if !args.no_compact {
         ledger
             .compact()

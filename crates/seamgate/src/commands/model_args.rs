@@ -17,12 +17,16 @@ pub(super) struct ModelArgs {
     /// The API that the provider speaks
     #[arg(long, value_name = "API", env = "SEAMGATE_MODEL_API", default_value = "chat")]
     model_api: ApiName,
+    /// The most tokens in one answer. Give it for a small model, which may never stop by itself
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    model_tokens: Option<u32>,
 }
 
 impl ModelArgs {
     /// `None` if no provider was named.
     pub(super) fn client(&self) -> Result<Option<Client>> {
-        self.model_url.as_ref().map(|url| client(url, &self.model, self.model_api, KEY_VARIABLE)).transpose()
+        let Some(url) = &self.model_url else { return Ok(None) };
+        Ok(Some(client(url, &self.model, self.model_api, KEY_VARIABLE)?.with_most_tokens(self.model_tokens)))
     }
 
     pub(super) fn required(&self) -> Result<Client> {

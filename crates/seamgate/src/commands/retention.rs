@@ -5,7 +5,7 @@ use super::keeping::RetentionArgs;
 use crate::terminal::{count, print_json};
 use anyhow::{Result, ensure};
 use ledger::{Ledger, Retention};
-use runtime::evidence::expires;
+use runtime::evidence::{expires, retain};
 use serde_json::json;
 
 #[derive(clap::Args)]
@@ -24,11 +24,8 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     ensure!(retention != Retention::default(), "say what to keep, with --keep-content or --keep-events");
     let runtime = args.ledger.existing().await?;
     let (ledger, now) = (runtime.ledger(), runtime.now());
-    let conversations = if args.dry_run {
-        due(ledger, retention, now).await?
-    } else {
-        ledger.retain(retention, now, expires).await? as usize
-    };
+    let conversations =
+        if args.dry_run { due(ledger, retention, now).await? } else { retain(ledger, retention, now).await? as usize };
     if json {
         print_json(&json!({"conversations": conversations, "dry_run": args.dry_run}))?;
     } else {

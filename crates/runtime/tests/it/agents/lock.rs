@@ -161,3 +161,21 @@ fn no_sequence_of_cycles_lets_through_what_a_confirmed_value_refused() {
         assert_eq!(rig.fired(), [""; 0], "seed {seed}");
     }
 }
+
+#[test]
+fn at_stage_2_a_program_whose_calls_go_badly_cannot_change_its_code_until_they_go_well() {
+    let rules = format!("{TOOLS}tool look (n: int) -> json : 0\n{HELPER}\n{RULE}\n");
+    let (new_code, new_rule) =
+        ("fn one () -> int = 1", r#"value big on pay (amount: int) = amount > 0 else refuse "No.""#);
+    for (stage, while_bad) in [(1, Ok(json!(null))), (2, refused("behaviour-profile"))] {
+        let rig = Rig::new(&format!("stage {stage}\n{rules}"));
+        let look = |calls: std::ops::Range<u8>| calls.for_each(|n| drop(rig.plan(&format!("cap-look {n}")).unwrap()));
+        look(0..13);
+        (100..107).for_each(|amount| assert_eq!(rig.plan(&format!("( cap-pay {amount} ; ! )")), refused("small")));
+        assert_eq!(rig.plan(new_code), while_bad);
+        rig.plan(new_rule).unwrap();
+        look(13..17);
+        rig.plan(new_code).unwrap();
+        rig.assert_replays();
+    }
+}

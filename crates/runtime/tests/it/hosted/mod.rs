@@ -1,6 +1,7 @@
 //! Hosted agents on a real ledger.
 
 mod learning;
+mod restarting;
 mod shared;
 mod talking;
 

@@ -17,6 +17,10 @@ struct Shop {
     /// By the call's fingerprint.
     results: BTreeMap<String, VecDeque<String>>,
     broken: bool,
+    recorded: usize,
+    /// Recorded calls that the model never got to make.
+    undrafted: usize,
+    asked: Questions,
 }
 
 fn read(path: &str) -> String {
@@ -36,7 +40,16 @@ async fn open() -> (Site, Arc<Mutex<Shop>>, Vec<Value>) {
     (Site::new(&format!("stage 2\n{}", read("programs/retail.sprout")), tool).await, shop, successful.collect())
 }
 
-/// The model makes the recorded calls after each message, and the tools give the recorded results.
+/// What the agent asked back, beyond the recordings.
+#[derive(Debug, Default)]
+struct Questions {
+    messages: usize,
+    which_tool: usize,
+    may_i: usize,
+}
+
+/// The model makes the recorded calls after each message, and the tools give the recorded results. The customer
+/// answers a question of the agent's with its first choice, or with yes.
 async fn play(site: &Site, shop: &Mutex<Shop>, agent: &Agent, recorded: &Value) {
     let (messages, person) = (recorded["messages"].as_array().unwrap(), recorded["task_id"].as_str().unwrap());
     shop.lock().results.clear();
@@ -49,11 +62,25 @@ async fn play(site: &Site, shop: &Mutex<Shop>, agent: &Agent, recorded: &Value) 
             let text = result["content"].as_str().unwrap_or_default().to_owned();
             shop.lock().results.entry(kernel::fingerprint(&answer.calls[0])).or_default().push_back(text);
         }
-        site.will(answers);
+        shop.lock().recorded += answers.len();
+        shop.lock().asked.messages += 1;
+        site.will(answers.clone());
         site.wait(10_000);
-        if agent.hear(person, "chat", turn[0]["content"].as_str().unwrap()).await.unwrap().status == Status::Asked {
-            agent.hear(person, "chat", "1").await.unwrap();
+        let mut reply = agent.hear(person, "chat", turn[0]["content"].as_str().unwrap()).await.unwrap();
+        while reply.status == Status::Asked {
+            let answer = if reply.steps.is_empty() {
+                shop.lock().asked.which_tool += 1;
+                "1"
+            } else {
+                shop.lock().asked.may_i += 1;
+                let mut script = site.script.lock();
+                let withheld = answers[answers.len() - script.answers.len() - 1].clone();
+                script.answers.push_front(withheld);
+                "yes"
+            };
+            reply = agent.hear(person, "chat", answer).await.unwrap();
         }
+        shop.lock().undrafted += site.script.lock().answers.len();
     }
 }
 
@@ -74,9 +101,12 @@ async fn successful_conversations_have_no_call_held_by_regulation() {
     }
     let ((decided, stopped), report, fired) =
         (regulated(&site).await, site.report(&agent), site.script.lock().fired.len());
-    println!("{decided} calls decided, {fired} run");
+    let Shop { recorded, undrafted, asked, .. } = &*shop.lock();
+    println!("{recorded} calls recorded, {undrafted} undrafted, {decided} decided, {fired} run; {asked:?}");
     assert_eq!((conversations.len(), stopped, report.paused), (96, 0, None));
-    assert!(fired > 650);
+    // The rest are refused or held by the shop's own rules, and a hold ends its turn.
+    assert!(decided + undrafted == recorded + asked.may_i && fired >= 710);
+    assert!(asked.which_tool + asked.may_i <= asked.messages / 10);
 }
 
 #[tokio::test]
@@ -93,7 +123,9 @@ async fn a_write_that_fails_from_midway_is_held_within_five_calls_and_reopens() 
         play(&site, &shop, &agent, rest.next().unwrap()).await;
     }
     println!("held after {} failures", site.fired(WRITE) - before);
-    assert!(site.fired(WRITE) - before < 5);
+    let is_held = |text: &str| text.starts_with(&format!("Held {WRITE}")) && text.contains("The tool is failing");
+    assert!((1..5).contains(&(site.fired(WRITE) - before)));
+    assert!(agent.read(|journal| journal.lines().any(|line| is_held(&line.text))));
 
     // The tool cannot be undone, so a person approves each probe.
     shop.lock().broken = false;
