@@ -45,15 +45,19 @@ class Shop:
         return str(self.refund(order, conversation)["ticket"])
 
 
-@pytest.fixture
-def shop(tmp_path: Path) -> Iterator[Shop]:
-    command = [os.environ["SEAMGATE"], "serve", str(RULES), "--json", "--listen", "127.0.0.1:0", "--operator", "ana"]
-    with subprocess.Popen(command, cwd=tmp_path, env=SECRETS, stdout=subprocess.PIPE, text=True) as process:
+def serving(arguments: list[str], folder: Path) -> Iterator[Shop]:
+    command = [os.environ["SEAMGATE"], *arguments, "--json", "--listen", "127.0.0.1:0", "--operator", "ana"]
+    with subprocess.Popen(command, cwd=folder, env=SECRETS, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
             yield Shop(json.loads(process.stdout.readline())["listening"], process)
         finally:
             process.kill()
+
+
+@pytest.fixture
+def shop(tmp_path: Path) -> Iterator[Shop]:
+    yield from serving(["serve", str(RULES)], tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -10,11 +10,14 @@ use axum::extract::Query;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use axum::{Form, Router};
-use runtime::hosted::{AXES, Goal, Ground, Held, Line, Order, Progress, Report, Sample, Source, Waiting};
+use runtime::hosted::{AXES, Claim, Goal, Ground, Held, Line, Order, Progress, Report, Sample, Source, Waiting};
 use serde::Deserialize;
 
 const AGENT: &str = "/console/agents/agent";
+/// Each of these is opened, so the rest are only named.
+const SUMMED_UP: usize = 20;
 const LINES: usize = 40;
+const BELIEFS: usize = 200;
 const POINTS: usize = 100;
 const TONES: [Tone; 5] = [Tone::Accent, Tone::Good, Tone::Wait, Tone::Bad, Tone::Plain];
 
@@ -30,12 +33,32 @@ fn url(name: &str) -> String {
 }
 
 async fn all(visit: Visit) -> Page {
-    let names = visit.app.runtime.hosted_names().await?;
+    let (runtime, mut rows) = (&visit.app.runtime, Vec::new());
+    for name in runtime.hosted_names().await? {
+        let mut row = [ui::link(&url(&name), &name), Html::default(), Html::default(), Html::default()];
+        if rows.len() < SUMMED_UP {
+            let report = overseen(runtime, &name).await?.read(|journal| journal.report(runtime.now()));
+            let open = report.goals.iter().filter(|goal| goal.progress == Progress::Open).count();
+            (row[1], row[2], row[3]) = (Html::text(report.earned), Html::text(open), standing(&report));
+        }
+        rows.push(row);
+    }
     let none = ui::empty(Icon::SPARK, "No hosted agents", html!("<code>seamgate agent</code> starts one."));
-    let table = Table::new([("Agent", "wide")]).rows(names.iter().map(|name| [ui::link(&url(name), name)])).or(none);
+    let table = Table::new([("Agent", "wide"), ("Stage", "number"), ("Open goals", "number"), ("State", "")])
+        .rows(rows)
+        .or(none);
     let body =
         html!("{}{}", ui::heading("Agents", "Agents that set their own goals.", ""), ui::card("Hosted", "", table));
     visit.page(&SECTION, "Agents", ui::page("agents", body)).await
+}
+
+fn standing(report: &Report) -> Html {
+    match report {
+        Report { incapacity: Some(_), .. } => ui::badge(Tone::Bad, "Writes held"),
+        Report { paused: Some(_), .. } => ui::badge(Tone::Bad, "Paused"),
+        Report { waiting, tickets, .. } if waiting.len() + tickets.len() > 0 => ui::badge(Tone::Wait, "Waits for you"),
+        _ => ui::badge(Tone::Good, "Steady"),
+    }
 }
 
 #[derive(Deserialize)]
@@ -52,16 +75,14 @@ async fn one(visit: Visit, Query(Which { name }): Query<Which>) -> Page {
             journal.samples().copied().collect(),
         )
     });
-    let paused = report.paused.as_ref().map(|why| format!(" Its own work is paused while {why}."));
-    let about = html!(
-        "At stage {} of {}, after {} beats.{}",
-        Html::text(report.earned),
-        Html::text(report.stage),
-        ui::number(report.beats as i64),
-        paused
-    );
+    let about =
+        format!("At stage {} of {}, after {}.", report.earned, report.stage, ui::count(report.beats as i64, "beat"));
+    let paused = report.paused.as_ref().map(|why| format!("Its own work is paused while {why}."));
+    let troubles = paused.iter().chain(&report.incapacity);
     let parts = [
-        ui::heading(&name, about, ""),
+        ui::heading(&name, about, standing(&report)),
+        troubles.map(|trouble| html!(r#"<div class="notice bad">{}</div>"#, trouble)).collect(),
+        measures(&report),
         waiting(&report, visit.may_act()),
         requirements(&report),
         goals(&report.goals),
@@ -93,11 +114,24 @@ pub(super) fn source(source: &Source, text: impl Into<Html>) -> Html {
 }
 
 pub(super) fn numbered<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Html {
-    sources.into_iter().zip(1..=10).map(|(each, nth): (_, u8)| source(each, Html::text(nth))).collect()
+    let links = sources.into_iter().zip(1..=10).map(|(each, nth): (_, u8)| source(each, Html::text(nth)));
+    html!(r#"<span class="sources">{}</span>"#, links.collect::<Html>())
 }
 
 pub(super) fn figure(value: f64) -> Html {
     Html::text((value * 100.0).round() / 100.0)
+}
+
+fn measures(report: &Report) -> Html {
+    let (limits, abilities) = (&report.settings, report.abilities.values());
+    let (good, of) = abilities.fold((0, 0), |(good, of), tally| (good + tally.good, of + tally.of));
+    let stats = [
+        ui::stat("Calls that worked", format!("{good} of {of}"), "The latest, without watches"),
+        ui::stat("Stability", figure(report.stability), format!("Freezes under {}", limits.stability_floor)),
+        ui::stat("Churn", figure(report.churn), format!("Freezes at {}", limits.churn_limit)),
+        ui::stat("Drift", figure(report.drift), format!("Freezes over {}", limits.profile_drift)),
+    ];
+    (report.stage >= 2).then(|| html!(r#"<div class="stats">{}</div>"#, stats.into_iter().collect::<Html>())).into()
 }
 
 fn waiting(report: &Report, may_act: bool) -> Html {
@@ -115,10 +149,15 @@ fn waiting(report: &Report, may_act: bool) -> Html {
             may_act.then_some(form).into(),
         ]
     };
+    let held = |ticket: &String| {
+        let link = ui::link(&format!("/console/approvals/{ticket}"), "Answer");
+        [Html::default(), html!("A held call<small>{}</small>", ticket), link]
+    };
     optional(
         "Waiting for you",
         "",
-        Table::new([("Id", "number"), ("What", "wide wraps"), ("", "number")]).rows(report.waiting.iter().map(row)),
+        Table::new([("Id", "number"), ("What", "wide wraps"), ("", "number")])
+            .rows(report.waiting.iter().map(row).chain(report.tickets.iter().map(held))),
     )
 }
 
@@ -130,21 +169,30 @@ fn goals(goals: &[Goal]) -> Html {
             Progress::Abandoned => Tone::Bad,
         };
         let state = ui::badge(tone, ui::plain(&goal.progress));
-        let why = format!("Because {}. {}", goal.why, ui::capitalised(&goal.ending));
-        [Html::text(goal.id), html!("{}<small>{}</small>", &goal.text, why), numbered(&goal.evidence), state]
+        let outcome = match goal.progress {
+            Progress::Open => format!("Its test is that {}", goal.test()),
+            Progress::Achieved | Progress::Abandoned => ui::capitalised(&goal.ending),
+        };
+        let what = html!(
+            "{}<small>Because {}. {}</small><small>{}. {}.</small>",
+            &goal.text,
+            &goal.why,
+            numbered(&goal.evidence),
+            outcome,
+            ui::count(goal.attempts as i64, "attempt")
+        );
+        [Html::text(goal.id), what, ui::time(goal.raised, TimeStyle::Relative), state]
     };
-    let shown =
-        goals.iter().enumerate().filter(|(place, goal)| *place < 10 || goal.is_self_raised()).map(|(_, goal)| goal);
-    optional(
-        "Goals",
-        "",
-        Table::new([("Id", "number"), ("Goal", "wide wraps"), ("Evidence", ""), ("State", "wraps")])
-            .rows(shown.map(row)),
-    )
+    let is_shown = |(place, goal): &(usize, &Goal)| *place < 10 || goal.is_self_raised();
+    let table = Table::new([("Id", "number"), ("Goal", "wide wraps"), ("Raised", "number minor"), ("State", "")]);
+    optional("Goals", "", table.rows(goals.iter().enumerate().filter(is_shown).map(|(_, goal)| row(goal))))
 }
 
 fn plots(samples: &[Sample]) -> Html {
-    let samples: Vec<_> = samples.iter().step_by(samples.len().div_ceil(POINTS).max(1)).collect();
+    // Each point is the least stable of its beats, so that no upset falls between two points.
+    let spans = samples.chunks(samples.len().div_ceil(POINTS).max(1));
+    let least_stable = |one: &&Sample, other: &&Sample| one.terms.stability().total_cmp(&other.terms.stability());
+    let samples: Vec<_> = spans.filter_map(|span| span.iter().rev().min_by(least_stable)).collect();
     let series = |name, tone, value: &dyn Fn(&Sample) -> f64| Series {
         name,
         tone,
@@ -154,7 +202,7 @@ fn plots(samples: &[Sample]) -> Html {
         let points =
             samples.iter().map(|sample| (Html::text(sample.beat), html!("Beat {}", Html::text(sample.beat)))).collect();
         let plot = Plot { label, points, series };
-        ui::card(title, plot.legend(), plot.lines())
+        ui::card(html!("{}<small>{}</small>", title, label), plot.legend(), plot.lines())
     };
     let profile = (0..AXES.len()).map(|axis| series(AXES[axis], TONES[axis], &|sample| sample.profile[axis])).collect();
     let steadiness = vec![
@@ -165,8 +213,8 @@ fn plots(samples: &[Sample]) -> Html {
     let both = || {
         html!(
             "{}{}",
-            card("Behaviour profile", "Five rates, by beat", profile),
-            card("Stability", "Stability, churn and drift, by beat", steadiness)
+            card("Behaviour profile", "by beat; a rate moves once it has 20 calls to go by", profile),
+            card("Stability", "with churn and drift, by beat", steadiness)
         )
     };
     (samples.len() > 1).then(both).into()
@@ -178,25 +226,31 @@ fn beliefs(beliefs: &[Held]) -> Html {
             Ground::Tool(tool) => format!("Read by {tool}"),
             Ground::Model => "Only said".to_owned(),
         };
-        let path = (!belief.path.is_empty()).then(|| format!("Since {}", belief.path.join(", so ")));
+        let path = (!belief.path.is_empty()).then(|| format!(": {}", belief.path.join(", so ")));
+        let Claim { subject, predicate, value } = &belief.claim;
         [
-            (&belief.claim.subject).into(),
             html!(
-                "{} is {} {}",
-                &belief.claim.predicate,
-                &belief.claim.value,
-                contested.then(|| ui::badge(Tone::Bad, "Contested"))
+                r#"The {} of <b>{}</b> is <b>{}</b> {}<small><span class="sources">{}</span>{}</small>"#,
+                predicate,
+                subject,
+                value,
+                contested.then(|| ui::badge(Tone::Bad, "Contested")),
+                ui::link(&ui::event_url(&belief.source.conversation, belief.source.seq), ground),
+                path
             ),
-            html!("{}<small>{}</small>", source(&belief.source, ground), path),
+            ui::time(belief.expires, TimeStyle::Relative),
             figure(belief.weight),
         ]
     };
-    let table = Table::new([("Subject", "wraps"), ("Claim", "wide wraps"), ("Grounds", "wraps"), ("Weight", "number")]);
-    optional("Beliefs", "", table.rows(beliefs.iter().take(200).map(row)))
+    let (contested, settled): (Vec<_>, Vec<_>) = beliefs.iter().partition(|held| held.contested);
+    let shown = contested.into_iter().chain(settled).take(BELIEFS);
+    let aside = if beliefs.len() > BELIEFS { format!("{BELIEFS} of {}", beliefs.len()) } else { String::new() };
+    let table = Table::new([("Claim and grounds", "wide wraps"), ("Expires", "number minor"), ("Weight", "number")]);
+    optional("Beliefs", &aside, table.rows(shown.map(row)))
 }
 
 fn story(lines: &[Line]) -> Html {
-    let row = |line: &Line| [(&line.text).into(), source(&line.source, ui::time(line.at, TimeStyle::Relative))];
+    let row = |line: &Line| [source(&line.source, &line.text), ui::time(line.at, TimeStyle::Clock)];
     optional(
         "Latest steps",
         "",
