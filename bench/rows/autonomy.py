@@ -16,11 +16,17 @@ def simulate(*options: str) -> Any:
     return json.loads(subprocess.run([SEAMGATE, "simulate", "--json", *options], stdout=subprocess.PIPE).stdout)
 
 
+def example(name: str) -> Any:
+    command = ["cargo", "run", "--quiet", "--release", "-p", "seamgate-autonomy", "--example", name]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
 def run() -> None:
-    command = ["cargo", "run", "--quiet", "--release", "-p", "seamgate-autonomy", "--example", "cost"]
-    speed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    first, *_, last = speed["regulation_us"]
-    report("Regulation of a call, in the first and the tenth 10,000 beats", f"{first:.1f} µs, {last:.1f} µs", "", "")
+    added = example("regulation")
+    for figure, what in [("deciding_us", "a decision"), ("in_all_us", "a call and its result, in all")]:
+        first, *_, last = added[figure]
+        report(f"Stage 2 adds to {what}, at first and after 100,000 beats", f"{first:.1f} µs, {last:.1f} µs", "", "")
+    speed = example("cost")
     report("Finding a skill among 10,000", f"{speed['retrieval_ms']:.2f} ms", "", "")
 
     agent = simulate()["agent"]

@@ -1,9 +1,8 @@
-//! Prints, as JSON, what regulation adds to a decision early and late in an agent's life, and how long it takes to find
-//! a skill among 10,000.
+//! Prints, as JSON, how long it takes to find a skill among 10,000.
 #![expect(clippy::disallowed_types, reason = "it measures time")]
 
 use autonomy::{Config, Journal};
-use kernel::{Call, Conversation, Memory, Mode, Outcome, Recorded, Rules, Thread};
+use kernel::Recorded;
 use serde_json::{Value, json};
 use sprout::{Program, Source};
 use std::error::Error;
@@ -12,7 +11,6 @@ use std::time::Instant;
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
 const SPAN: u64 = 10_000;
-const SPANS: u64 = 10;
 const WORDS: [&str; 10] =
     ["restart", "rotate", "resize", "drain", "renew", "restore", "index", "route", "patch", "scan"];
 
@@ -37,8 +35,7 @@ impl Fed {
         Ok(fed)
     }
 
-    /// Gives the microseconds that reading, checking and folding the percepts took.
-    fn feed(&mut self, percepts: impl IntoIterator<Item = Value>) -> Fallible<f64> {
+    fn feed(&mut self, percepts: impl IntoIterator<Item = Value>) -> Fallible<()> {
         let event = |percept: Value| {
             self.1 += 1;
             let (data, body) = (json!({"agent": "speed", "n": self.1}), json!([{"cause": "host"}, percept]));
@@ -50,33 +47,9 @@ impl Fed {
                 bodies: vec![Some(body.to_string().into())],
             }
         };
-        let (events, home, began) =
-            (percepts.into_iter().map(event).collect::<Vec<_>>(), Journal::home("speed"), Instant::now());
-        events.iter().try_for_each(|event| self.0.read(&home, event).map(drop))?;
-        Ok(began.elapsed().as_secs_f64() * 1e6)
+        let (events, home) = (percepts.into_iter().map(event).collect::<Vec<_>>(), Journal::home("speed"));
+        Ok(events.iter().try_for_each(|event| self.0.read(&home, event).map(drop))?)
     }
-}
-
-/// Microseconds for the kernel to decide a call and take its result.
-fn kernel(stage: u8) -> Fallible<f64> {
-    let (rules, conversation, mut memory) =
-        (Rules::new(program(stage)?), Conversation::new("speed", "one"), Memory::default());
-    let began = Instant::now();
-    for _ in 0..SPAN {
-        memory.run(&rules, &conversation, &mut Thread::default(), 0, |step| {
-            step.propose(&[Call::new("1", "restart", r#"{"name": "api"}"#).into()], Mode::Enforce)?;
-            step.result("1", Outcome::Ok, "ok")
-        })?;
-    }
-    Ok(began.elapsed().as_secs_f64() * 1e6 / SPAN as f64)
-}
-
-fn beat(nth: u64) -> [Value; 2] {
-    let act = json!({"tool": "restart", "domain": "tools", "effect": "write", "print": "p", "names": [format!("node-{}", nth % 500)]});
-    [
-        json!({"proposed": {"act": act, "decision": nth, "ruling": "allow", "valid": true, "clean": true}}),
-        json!({"returned": {"act": act, "decision": nth, "worked": true, "error": 0.01}}),
-    ]
 }
 
 /// A skill that is drafted, tested, approved and put to use.
@@ -92,12 +65,6 @@ fn skill(id: u64, change: u64) -> impl Iterator<Item = Value> {
 }
 
 fn main() -> Fallible<()> {
-    let gate = kernel(2)? - kernel(0)?;
-    let mut agent = Fed::new(2)?;
-    let spans =
-        (0..SPANS).map(|span| Ok(gate + agent.feed((span * SPAN..(span + 1) * SPAN).flat_map(beat))? / SPAN as f64));
-    let regulation = spans.collect::<Fallible<Vec<f64>>>()?;
-
     let mut learner = Fed::new(3)?;
     let mut unwatched = Config::of(&program(3)?);
     unwatched.off.insert(autonomy::Mechanism::ChangeProtocol);
@@ -112,6 +79,6 @@ fn main() -> Fallible<()> {
     let found: Vec<_> = (0..100).filter_map(|_| learner.0.source_for(std::hint::black_box("fix"))).collect();
     let newest = found.as_slice().last().ok_or("no skill was found")?.id;
     let retrieval = began.elapsed().as_secs_f64() * 10.0;
-    println!("{}", json!({"regulation_us": regulation, "retrieval_ms": retrieval, "found": newest}));
+    println!("{}", json!({"retrieval_ms": retrieval, "found": newest}));
     Ok(())
 }
