@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 SEAMGATE = os.environ.get("SEAMGATE", "seamgate")
-PATIENCE_SECONDS = 100
+PATIENCE_SECONDS = 600
 
 
 class ScriptedModel(BaseHTTPRequestHandler):
