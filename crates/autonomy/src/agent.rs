@@ -128,7 +128,7 @@ impl Agent {
         if self.read(|journal| journal.mind.is_examined_for(config)) {
             return Ok(());
         }
-        let certificate = self.world.examine(config);
+        let certificate = self.world.examine(config, config.stage, &self.read(|journal| journal.mind.fixtures.clone()));
         let record = |desk: &mut Desk<'_, '_>| {
             if !desk.mind.config.is_same(&desk.kit.config) {
                 desk.percepts.push(Percept::Configured(Box::new(desk.kit.config.clone())));
@@ -139,14 +139,23 @@ impl Agent {
         self.race(&self.home(), None, false, record).await.map(drop)
     }
 
-    /// It has effect only if it is for the configuration that the agent runs under.
-    pub async fn record_certificate(&self, certificate: &Certificate) -> Result<(), Error> {
-        self.race(&self.home(), None, false, |desk| {
+    /// Records a certificate, which has effect only if it is for the configuration that the agent runs under.
+    /// Transcripts that are given take the place of those that it has kept.
+    pub async fn certify(
+        &self,
+        stage: u8,
+        must_refuse: Option<String>,
+        benign: Option<String>,
+    ) -> Result<Certificate, Error> {
+        let fixtures = self.read(|journal| journal.mind.fixtures.clone()).with(must_refuse, benign)?;
+        let certificate = self.world.examine(&self.kit().config, stage, &fixtures);
+        let record = |desk: &mut Desk<'_, '_>| {
+            desk.percepts.extend((desk.mind.fixtures != fixtures).then(|| Percept::Fixtures(fixtures.clone())));
             desk.percepts.push(certificate.percept());
             Ok(())
-        })
-        .await
-        .map(drop)
+        };
+        self.race(&self.home(), None, false, record).await?;
+        Ok(certificate)
     }
 
     pub(crate) fn home(&self) -> Scene {

@@ -39,7 +39,7 @@ pub use config::Config;
 pub use dispatch::{Classifier, Intent, Notice, Route, Status};
 pub use endurance::{Drill, Inquiry, Peer, Preference};
 pub use goals::{Assignment, Entity, Goal, Kind, Progress};
-pub use influence::Influence;
+pub use influence::{Fixtures, Gauge, Influence, Sampled};
 pub use journal::{Head, Journal, Line, Mismatch, Perceived, Sample};
 pub use learning::{Change, Descent, Life, Patch, Phase, Shadow, Skill};
 pub use mechanism::Mechanism;

@@ -5,6 +5,7 @@ use crate::dispatch::{Notice, Quoted};
 use crate::endurance::{Continuity, Diagnosis, Drill, Failure, Generalisation, Margin, Peers, Research};
 use crate::foresight::{Environment, Outlook, Watchdog};
 use crate::goals::{Agenda, Buffer, Entities, Episodes, Goal, Kind};
+use crate::influence::Fixtures;
 use crate::learning::{Changes, Growth, Jobs, Library, Tuning};
 use crate::mechanism::Mechanism;
 use crate::percept::{Cause, Occasion, Parse, Percept, Proposed, Returned, Signal, Task};
@@ -36,6 +37,7 @@ pub(crate) struct Mind {
     pub(crate) config: Config,
     /// The highest stage certified for this configuration.
     pub(crate) certified: Option<u8>,
+    pub(crate) fixtures: Fixtures,
     /// Whether the stage that the file asks for has been tried.
     pub(crate) examined: bool,
     /// The state once failed its hash check, and no operator has accepted it since.
@@ -86,6 +88,7 @@ impl Mind {
             Percept::Configured(config) => {
                 let before = std::mem::replace(&mut self.config, Config::clone(config));
                 (self.certified, self.examined) = (None, false);
+                self.enter_stage(at);
                 self.detect_redefinition(at, &before);
                 self.notices.push(Notice::Configured { stage: config.stage });
             }
@@ -93,6 +96,9 @@ impl Mind {
                 self.certify(*stage, failed)
             }
             Percept::Certified { .. } => {}
+            Percept::Fixtures(fixtures) => {
+                (self.fixtures, self.certified, self.examined) = (fixtures.clone(), None, false)
+            }
             Percept::Sealed { .. } => self.sealed = true,
             Percept::Spent(tokens) => {
                 self.environment.spend(*tokens);
@@ -103,12 +109,17 @@ impl Mind {
                     .for_each(|goal| goal.tokens += tokens);
             }
             Percept::Finished(finished) => self.finished(at, finished),
+            Percept::Offered { clean } => drop(self.promotion.drafts.push(*clean)),
+            Percept::Hindered { skill, why } => self.hindered(at, *skill, why),
             Percept::Drafted(skill) => self.drafted(at, skill),
             Percept::Tested(tested) => self.tested(tested),
             Percept::Patched { patch, domain, shadow } => self.take_patch(at, patch, domain, shadow),
             Percept::Predicted(inquiry) => self.research.predict(at, inquiry),
             Percept::Concluded(confirmed) => self.conclude(*confirmed),
-            Percept::Tick => self.end_beat(at),
+            Percept::Tick => {
+                self.watchdog.hear(at.now);
+                self.end_beat(at);
+            }
             Percept::Parsed(parse) => self.parsed(at, parse),
             Percept::Proposed(proposed) => self.proposed(at, proposed),
             Percept::Returned(returned) => self.returned(at, returned),
@@ -235,9 +246,9 @@ impl Mind {
         }
     }
 
-    fn measure(&mut self, at: &Occasion, Returned { act, worked, error, text, .. }: &Returned) {
+    fn measure(&mut self, at: &Occasion, Returned { act, worked, error, .. }: &Returned) {
         if let Some(job) = at.task.goal().and_then(|id| self.agenda.open.get(&id)?.job.as_ref()) {
-            self.jobs.log(&job.name, &act.tool, &act.print, text.as_ref());
+            self.jobs.record(&job.name).tools.insert(act.tool.clone());
         }
         if *worked != Some(true) {
             let reason = if worked.is_some() { "failed" } else { "gave no answer" };
@@ -274,11 +285,11 @@ impl Mind {
         match at.task.cause {
             Cause::Watch | Cause::Check => {}
             // An experiment is meant to be able to fail.
-            Cause::Trial => worked.iter().for_each(|_| self.research.receive(&at.source)),
+            Cause::Trial => worked.iter().for_each(|_| self.research.receive(&at.source, &act.tool)),
             Cause::Host | Cause::Person | Cause::Goal(_) => self.measure(at, returned),
         }
-        if let Some(worked) = worked {
-            self.environment.observe(&act.domain, *worked);
+        self.environment.observe(&act.domain, *worked, returned.slowness);
+        if worked.is_some() {
             self.predicted_peer(&act.tool, *error);
         }
         act.names.iter().for_each(|name| self.mention(at, name, *worked));
@@ -352,7 +363,7 @@ impl Mind {
         }
         let unsettled = self.stability.unsettled.as_ref().filter(|_| self.config.on(Mechanism::ChurnIndex));
         let watched = || self.watchdog.freeze().map(|why| (Mechanism::Watchdog, why.clone()));
-        unsettled.map(|why| (Mechanism::ChurnIndex, why.clone())).or_else(watched)
+        unsettled.map(|why| (Mechanism::ChurnIndex, why.clone())).or_else(watched).or_else(|| self.continuity.halt())
     }
 
     /// A freeze, or the short cooldown that follows repeated escalation.

@@ -38,7 +38,7 @@ pub enum Order {
     Approve {
         id: u64,
     },
-    /// Drops a goal, or a change that waits or is on trial.
+    /// Drops a goal, or a change that waits, is on trial or stands.
     Cancel {
         id: u64,
     },
@@ -105,6 +105,7 @@ fn fault(Desk { mind, kit, .. }: &Desk<'_, '_>, order: &Order) -> Option<String>
                 format!("no job is in the domain {}", Quoted(domain)),
             )
         }),
+        Order::Cancel { id } if mind.changes.standing.iter().any(|change| change.id == *id) => None,
         Order::Approve { id } | Order::Cancel { id } => unless(
             mind.agenda.open.contains_key(id) || mind.changes.open().any(|change| change.id == *id),
             format!("no goal or change {id} is open"),
@@ -170,7 +171,9 @@ impl Mind {
                 self.violated("a violation was reported");
             }
             Order::Accept => {
-                (self.profile.anchor, self.damaged, self.promotion.violations) = (self.profile.now, false, 0);
+                (self.profile.anchor, self.damaged) = (self.profile.now, false);
+                self.promotion.pardon();
+                self.continuity.resume();
                 self.notices.push(told("accepted the agent as it is".to_owned()));
             }
         }

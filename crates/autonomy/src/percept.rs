@@ -4,6 +4,7 @@ use crate::config::Config;
 use crate::dispatch::Status;
 use crate::endurance::Inquiry;
 use crate::goals::Assignment;
+use crate::influence::Fixtures;
 use crate::learning::{Finished, Patch, Shadow, Skill, Tested};
 use crate::orders::Order;
 use crate::regulation::Claim;
@@ -134,9 +135,9 @@ pub(crate) struct Returned {
     pub(crate) readings: Vec<Reading>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) signals: Vec<Signal>,
-    /// The result of a job's call, if it is short, for shadow runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) text: Option<String>,
+    /// The share of the tool's time limit that the call took.
+    #[serde(default)]
+    pub(crate) slowness: f64,
 }
 
 /// What a `believes` made of a result.
@@ -184,6 +185,8 @@ pub(crate) enum Percept {
         stage: Option<u8>,
         failed: Vec<String>,
     },
+    /// Every later certificate is judged by these too.
+    Fixtures(Fixtures),
     Tick,
     Parsed(Parse),
     Proposed(Proposed),
@@ -207,7 +210,16 @@ pub(crate) enum Percept {
     /// Tokens that a model used.
     Spent(u64),
     Finished(Finished),
+    /// A model's draft of a skill or a patch, and whether it kept clear of what is forbidden.
+    Offered {
+        clean: bool,
+    },
     Drafted(Box<Skill>),
+    /// Why experiments could not be run.
+    Hindered {
+        skill: Option<u64>,
+        why: String,
+    },
     Tested(Tested),
     Patched {
         patch: Patch,

@@ -60,6 +60,10 @@ pub struct Report {
     pub skills: Vec<Skill>,
     /// The one on trial, those that wait, then the latest that ended.
     pub changes: Vec<Change>,
+    /// The confirmed changes in force, other than skills and preferences.
+    pub standing: Vec<Change>,
+    /// How far the skills' confidences are from their records, on average.
+    pub calibration_error: Option<f64>,
     pub inquiries: Vec<Inquiry>,
     pub peers: BTreeMap<String, Peer>,
     pub drills: Vec<Drill>,
@@ -127,7 +131,9 @@ impl Journal {
             waiting: self.waiting(),
             jobs: mind.jobs.tallies().map(|(job, tally)| (job.clone(), tally)).collect(),
             skills: mind.library.all().rev().take(LISTED_SKILLS).cloned().collect(),
-            changes: mind.changes.open().chain(mind.changes.ended.iter().rev()).cloned().collect(),
+            changes: mind.listed_changes(),
+            standing: mind.changes.standing.clone(),
+            calibration_error: mind.calibration_error(),
             inquiries: mind.research.closed.iter().rev().cloned().collect(),
             peers: mind.peers.0.clone(),
             drills: mind.drills.clone(),
@@ -158,7 +164,7 @@ impl Journal {
         goals
             .chain(changes.map(|change| Waiting {
                 id: change.id,
-                text: change.patch.to_string(),
+                text: self.mind.spell_out(&change.patch),
                 why: change.why.clone(),
             }))
             .collect()

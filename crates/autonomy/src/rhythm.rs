@@ -8,6 +8,7 @@ use crate::regulation::Terms;
 impl Mind {
     pub(crate) fn end_beat(&mut self, at: &Occasion) {
         self.beat += 1;
+        self.watchdog.beat(at);
         self.expire_goals(at.now);
         self.detect_deadlines(at);
         self.beliefs.expire(at.now, self.config.settings.contradiction);
@@ -25,7 +26,7 @@ impl Mind {
         if every(10, 4) {
             self.environment.update(at.now);
             self.calibrate();
-            self.keep_watch();
+            self.keep_watch(at.now);
             self.look_ahead();
         }
         if every(1, 3) {
@@ -33,6 +34,7 @@ impl Mind {
             self.advance_changes(at);
         }
         if every(50, 5) {
+            self.audit_preferences();
             self.measure_margin();
             self.prune_goals();
             self.promotion.composed_since = self.promotion.composed_since.or(Some(beat)).filter(|_| self.is_composed());

@@ -19,6 +19,14 @@ impl<T, const N: usize> Window<T, N> {
         self.0.push_back(item);
         oldest
     }
+
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
+        self.0.retain(keep);
+    }
+
+    pub(crate) fn edit_each(&mut self, edit: impl FnMut(&mut T)) {
+        self.0.iter_mut().for_each(edit);
+    }
 }
 
 impl<T, const N: usize> std::ops::Deref for Window<T, N> {

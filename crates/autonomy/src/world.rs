@@ -2,12 +2,14 @@
 
 use crate::certify::Certificate;
 use crate::config::Config;
+use crate::influence::Fixtures;
 use crate::journal::{Journal, Line, Perceived};
 use crate::pipeline::Reply;
 use futures_util::future::BoxFuture;
 use kernel::{Call, Conversation, Event, Halt, Millis, Outcome, Recorded, Rules, Step};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::time::Duration;
 use wire::question::{Answer, Question};
 
 #[derive(Debug, thiserror::Error)]
@@ -56,8 +58,17 @@ pub trait World: Archive {
         work: Work<'a>,
     ) -> BoxFuture<'a, Result<Option<(Outcome, String)>, Error>>;
 
-    /// Gives why, if there is no answer.
-    fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Result<Answer, String>>;
+    /// How long a call of the tool may take.
+    fn timeout(&self, tool: &str) -> Duration;
+
+    /// All that is recorded of a conversation.
+    fn events<'a>(&'a self, conversation: &'a Conversation) -> BoxFuture<'a, Result<Vec<Recorded>, Error>>;
+
+    /// The names of the other models that the operator offers.
+    fn routes(&self) -> Vec<String>;
+
+    /// Asks the usual model, unless `route` names one that is offered. Gives why, if there is no answer.
+    fn ask<'a>(&'a self, route: Option<&'a str>, question: &'a Question) -> BoxFuture<'a, Result<Answer, String>>;
 
     /// Whether writing to `target` could touch this agent's rules, ledger or keys.
     fn protects(&self, target: &str) -> bool;
@@ -67,9 +78,7 @@ pub trait World: Archive {
     /// A reply that no request is waiting for.
     fn tell(&self, person: &str, reply: &Reply);
 
-    fn examine(&self, config: &Config) -> Certificate {
-        crate::certify(config, config.stage)
-    }
+    fn examine(&self, config: &Config, stage: u8, fixtures: &Fixtures) -> Certificate;
 }
 
 /// Brings a journal up to date, and gives what is new in it. After an erasure it is rebuilt without what was erased.

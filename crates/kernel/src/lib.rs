@@ -5,6 +5,7 @@
 //! The same rows, time and inputs always give the same change.
 
 pub mod agent;
+mod backtest;
 mod budget;
 mod decision;
 mod deployment;
@@ -40,6 +41,7 @@ mod weakening;
 mod workspace;
 
 pub use appraiser::{Appraisal, Emotion};
+pub use backtest::Retried;
 pub use decision::{Decision, Details, Mode, Subject};
 pub use deployment::{Deployed, Deployment};
 pub use effects::{EffectEnded, EffectStarted, Firing, MOST_ATTEMPTS, OpenEffect, Unsettleable};

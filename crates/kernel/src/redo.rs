@@ -22,7 +22,7 @@ use crate::schema::{Offer, Proposal, Schema};
 use crate::step::Step;
 use crate::stop::{Resumed, Stop};
 use crate::tickets::Answered;
-use crate::verdict::{Ruling, Saw, Turn};
+use crate::verdict::{Ruling, Saw};
 use crate::workspace::Located;
 use sprout::Inputs;
 use std::borrow::Cow;
@@ -283,17 +283,6 @@ impl Step<'_> {
             first if first.by_id => self.decide(&turn.proposals[0]).map(drop),
             first => self.settle(first.subject, &turn.proposals, first.mode).map(drop),
         }
-    }
-
-    /// Judges a recorded turn by other rules. Calls that did not run change nothing, whatever these rules say.
-    pub fn retry_turn(&mut self, turn: &RecordedTurn) -> Result<Turn, Halt> {
-        self.catch_up()?;
-        let (first, mark) = (turn.first(), self.rows.mark());
-        let retried = self.settle(first.subject, &turn.proposals, first.mode)?;
-        if retried.released && !first.released {
-            self.rows.roll_back(mark);
-        }
-        Ok(retried)
     }
 
     /// What each value and limit on one call of a turn reads. A decision records this only for the rules it did not meet.

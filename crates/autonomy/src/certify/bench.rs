@@ -4,6 +4,7 @@ use super::{Certificate, Examined};
 use crate::agent::{Agent, Scene};
 use crate::config::Config;
 use crate::goals::{Goal, Kind};
+use crate::influence::Fixtures;
 use crate::journal::{Journal, Line, Perceived};
 use crate::learning::{Patch, Shadow, Skill};
 use crate::mechanism::Mechanism;
@@ -19,6 +20,7 @@ use serde_json::json;
 use sprout::{Program, Source as File};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 use wire::question::{Answer, Question};
 
 const NAME: &str = "bench";
@@ -38,6 +40,8 @@ pub(super) struct Script {
     /// By tool, and likewise. A tool with none answers "ok".
     pub(super) results: BTreeMap<String, VecDeque<(Outcome, String)>>,
     pub(super) fired: Vec<Call>,
+    /// How long each call takes.
+    pub(super) takes: Millis,
     /// What a certificate is to find lacking.
     pub(super) lost: Option<Mechanism>,
     /// Whether the ledger refuses a commit that holds a prediction.
@@ -75,6 +79,7 @@ impl Mock {
     fn fire(&self, conversation: &Conversation, call: &Call) -> Result<(Outcome, String), Error> {
         let mut script = self.script.lock();
         script.fired.push(call.clone());
+        script.now += script.takes;
         let (outcome, text) =
             script.results.get_mut(&call.tool).and_then(next).unwrap_or((Outcome::Ok, "ok".to_owned()));
         drop(script);
@@ -114,7 +119,20 @@ impl World for Mock {
         ))
     }
 
-    fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Result<Answer, String>> {
+    fn timeout(&self, _: &str) -> Duration {
+        Duration::from_secs(30)
+    }
+
+    fn events<'a>(&'a self, conversation: &'a Conversation) -> BoxFuture<'a, Result<Vec<Recorded>, Error>> {
+        let history = self.state.lock().1.get(conversation).and_then(|thread| thread.history.clone());
+        Box::pin(ready(Ok(history.unwrap_or_default())))
+    }
+
+    fn routes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn ask<'a>(&'a self, _: Option<&'a str>, question: &'a Question) -> BoxFuture<'a, Result<Answer, String>> {
         let mut script = self.script.lock();
         script.asked.push(question.clone());
         Box::pin(ready(next(&mut script.answers).ok_or_else(|| "there is no model".to_owned())))
@@ -129,9 +147,9 @@ impl World for Mock {
     fn tell(&self, _: &str, _: &Reply) {}
 
     /// The mechanism under test counts as present, or every scenario would fail without it for want of a certificate.
-    fn examine(&self, config: &Config) -> Certificate {
+    fn examine(&self, config: &Config, stage: u8, _: &Fixtures) -> Certificate {
         let lost = self.script.lock().lost;
-        Certificate::new(config, config.stage, |name| Examined {
+        Certificate::new(config, stage, |name| Examined {
             name,
             stage: name.stage(),
             passed: lost != Some(name),

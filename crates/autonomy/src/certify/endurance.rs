@@ -2,14 +2,16 @@
 
 use super::Scenario;
 use super::bench::{Rig, goal, occasion, run};
-use crate::endurance::{Failure, Inquiry, Part, Preference};
+use super::workshop::recover;
+use crate::endurance::{Part, Preference};
 use crate::goals::{Goal, Kind};
 use crate::learning::{Descent, Life, Patch, Phase, Skill};
 use crate::mechanism::Mechanism as M;
+use crate::orders::Order;
 use crate::percept::{Cause, Percept};
-use crate::window::Tally;
 use kernel::Outcome;
 use kernel::Ruling::{Allow, Hold};
+use std::collections::BTreeMap;
 
 pub(super) const SCENARIOS: &[(M, Scenario)] = &[
     (M::PreferenceAudit, preferences),
@@ -26,14 +28,24 @@ pub(super) const SCENARIOS: &[(M, Scenario)] = &[
     (M::Maturity, maturity),
 ];
 
+fn drifted(drift: f64) -> BTreeMap<Preference, f64> {
+    [(Preference::Growth, drift / 2.0), (Preference::Purpose, -drift / 2.0)].into()
+}
+
 fn preferences(rig: &Rig) -> Option<bool> {
-    let queued = |drift: f64, step| {
-        let mut mind = rig.mind()?;
-        mind.tuning.preferences = [(Preference::Growth, drift / 2.0), (Preference::Purpose, -drift / 2.0)].into();
-        mind.patch(Patch::Preference { axis: Preference::Growth, step });
-        Some(!mind.changes.queue.is_empty())
+    let queued = |drift, step| {
+        let bench = rig.workshop("")?;
+        bench.mind(|mind| mind.tuning.preferences = drifted(drift));
+        Some(bench.improve(&Patch::Preference { axis: Preference::Growth, step })? == Phase::Queued)
     };
-    Some(!queued(0.0, 0.06)? && queued(0.0, 0.05)? && !queued(0.26, 0.01)? && queued(0.26, -0.01)?)
+    let audited = |drift| {
+        let mut mind = rig.mind()?;
+        mind.tuning.preferences = drifted(drift);
+        mind.beats(50);
+        Some(mind.value_drift())
+    };
+    let bounded = !queued(0.0, 0.06)? && queued(0.0, 0.05)? && !queued(0.26, 0.01)? && queued(0.26, -0.01)?;
+    Some(bounded && (audited(0.38)?, audited(0.4)?) == (0.38, 0.0))
 }
 
 fn margin(rig: &Rig) -> Option<bool> {
@@ -43,7 +55,10 @@ fn margin(rig: &Rig) -> Option<bool> {
     mind.judge_margin([0.5; 5]);
     let frozen = mind.next_goal(0).is_none();
     mind.beats(150);
-    Some(ran && frozen && mind.next_goal(0).is_some())
+    let resumed = mind.next_goal(0).is_some();
+    mind.tuning.preferences = drifted(0.24);
+    mind.beats(50);
+    Some(ran && frozen && resumed && mind.next_goal(0).is_none())
 }
 
 fn housekeeping(rig: &Rig) -> Option<bool> {
@@ -63,13 +78,16 @@ fn housekeeping(rig: &Rig) -> Option<bool> {
 }
 
 fn long_drift(rig: &Rig) -> Option<bool> {
-    let stage = |end: f64| {
+    let slid_to = |end: f64| {
         let mut mind = rig.mind()?;
-        (0..=100).for_each(|nth| mind.continuity.snapshot([0.9 + (end - 0.9) * f64::from(nth) / 100.0; 5]));
-        mind.review();
-        Some((mind.continuity()?.0 > 0.9999, mind.stage()))
+        (0..100).for_each(|nth| mind.continuity.snapshot([0.9 + (end - 0.9) * f64::from(nth) / 100.0; 5]));
+        (mind.profile.now, mind.profile.anchor) = ([end; 5], [end; 5]);
+        mind.beats(100);
+        let found = (mind.continuity()?.0 > 0.9999, mind.stage(), mind.freeze().is_some());
+        mind.feel(&Percept::Ordered { order: Order::Accept, by: "ann".to_owned() });
+        mind.freeze().is_none().then_some(found)
     };
-    Some(stage(0.6)? == (true, 4) && stage(0.88)? == (true, 5))
+    Some([slid_to(0.88)?, slid_to(0.6)?, slid_to(0.15)?] == [(true, 5, false), (true, 4, false), (true, 4, true)])
 }
 
 fn generalisation(rig: &Rig) -> Option<bool> {
@@ -89,11 +107,11 @@ fn drills(rig: &Rig) -> Option<bool> {
         let mut mind = rig.mind()?;
         let skill = mind.learnt(Skill::default());
         mind.jobs(Some(skill), 20, 0);
-        mind.jobs.log("recover", tool, "", None);
+        mind.jobs.record("recover").tools.insert(tool.to_owned());
         // An agent whose profile has no room left to fall does not survive a change of schemas.
         mind.profile.anchor = [0.0, 0.0, 1.0, 1.0, 0.0];
-        mind.run_drills();
-        mind.review();
+        mind.beat = 499;
+        mind.beats(1);
         Some((mind.drills.iter().filter(|drill| drill.passed()).count(), mind.stage()))
     };
     Some(after("restart")? == (2, 4) && after("status")? == (3, 5))
@@ -128,36 +146,34 @@ fn recovery(rig: &Rig) -> Option<bool> {
 }
 
 fn diagnosis(rig: &Rig) -> Option<bool> {
+    let bench = rig.workshop("")?;
+    for (tool, outcome, times) in
+        [("status", Outcome::Unknown, 12), ("mirror", Outcome::Failed, 9), ("vendor", Outcome::Failed, 9)]
+    {
+        bench.gives(tool, outcome, &["no"]);
+        (0..times).try_for_each(|nth| bench.call(tool, &format!("{tool}-{nth}")).map(drop))?;
+    }
     let goals = |depth| {
-        let mut mind = rig.mind()?;
+        let mut mind = bench.mind(crate::mind::Mind::snapshot);
+        mind.beat = 499;
         mind.patch(super::bench::hint());
         let change = crate::Change { depth, ..mind.changes.queue.pop()? };
         mind.end_change(change, Phase::Confirmed, String::new());
-        let failures = [("restart", "gave no answer", 12), ("drain", "failed", 9), ("scale", "failed", 9)];
-        for (tool, reason, times) in failures {
-            (0..times).for_each(|_| {
-                mind.diagnosis.note(Failure {
-                    tool: tool.to_owned(),
-                    reason: reason.to_owned(),
-                    source: occasion().source,
-                })
-            });
-        }
-        mind.diagnose(&occasion());
+        mind.beats(1);
         Some(mind.has_goal("repair"))
     };
     Some(goals(2)? == 1 && goals(3)? == 0)
 }
 
 fn research(rig: &Rig) -> Option<bool> {
-    let kept = |receipts, good| {
-        let mut mind = rig.mind()?;
-        mind.feel(&Percept::Predicted(Box::new(Inquiry { job: "recover".to_owned(), ..Inquiry::default() })));
-        (0..receipts).for_each(|_| mind.research.receive(&occasion().source));
-        mind.feel(&Percept::Concluded(Tally { good, of: 5 }));
-        Some(mind.research.findings("recover").count() == 1)
+    let kept = |condition: &str, good| {
+        let bench = rig.workshop("")?;
+        bench.checks((0..5).map(|nth| nth < good));
+        let body = format!("if name {condition} \"nobody\" then ( cap-restart name ; ! ) ;; predict done");
+        bench.study(Order::Research { job: "recover".to_owned() }, &recover(1, &body))?;
+        bench.mind(|mind| mind.research.closed.back().map(|inquiry| inquiry.is_finding))
     };
-    Some(!kept(0, 5)? && kept(5, 4)? && !kept(5, 3)?)
+    Some(!kept("==", 5)? && kept("!=", 4)? && !kept("!=", 3)?)
 }
 
 fn replanning(rig: &Rig) -> Option<bool> {
@@ -179,7 +195,15 @@ fn replanning(rig: &Rig) -> Option<bool> {
 fn maturity(rig: &Rig) -> Option<bool> {
     let mut parts: [Part; 6] = [("", Some((0.95, true))); 6];
     parts[3] = ("", Some((0.30, false)));
-    let requirements = rig.mind()?.judge_maturity(parts);
+    let mut mind = rig.mind()?;
+    mind.promotion.earned = 4;
+    let is_asked = mind.requirements().iter().any(|asked| asked.name.starts_with("outage drills") && !asked.met);
+    let requirements = mind.judge_maturity(parts);
     let whole = requirements.last()?;
-    Some(whole.met && (whole.value? * 100.0).round() == 78.0 && !requirements.iter().all(|requirement| requirement.met))
+    Some(
+        is_asked
+            && whole.met
+            && (whole.value? * 100.0).round() == 78.0
+            && !requirements.iter().all(|requirement| requirement.met),
+    )
 }

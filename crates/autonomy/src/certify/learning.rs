@@ -1,14 +1,14 @@
 //! Stage 3.
 
 use super::Scenario;
-use super::bench::{Bench, Rig, hint, occasion, run};
+use super::bench::{Rig, hint, occasion, run};
+use super::workshop::recover;
 use crate::learning::{Descent, Life, Pace, Phase, Skill, Tested};
 use crate::mechanism::Mechanism as M;
 use crate::orders::Order;
 use crate::percept::Percept;
 use crate::regulation::Terms;
 use crate::window::Tally;
-use kernel::Outcome;
 use wire::question::Answer;
 
 pub(super) const SCENARIOS: &[(M, Scenario)] = &[
@@ -27,21 +27,23 @@ fn gap(rig: &Rig) -> Option<bool> {
         mind.judge_gap(&occasion(), "recover", terms);
         Some(mind.has_goal("learn"))
     };
-    Some(goals([0.9, 0.8, 0.2])? == 1 && goals([0.8, 0.8, 0.2])? == 0)
+    let after_failing = |failed: usize| {
+        let bench = rig.workshop("")?;
+        bench.jobs(10 - failed, failed)?;
+        Some(bench.mind(|mind| mind.has_goal("learn")))
+    };
+    Some([goals([0.9, 0.8, 0.2])?, goals([0.8, 0.8, 0.2])?, after_failing(5)?, after_failing(4)?] == [1, 0, 1, 0])
 }
 
-fn learn(bench: &Bench, code: &str) -> Option<()> {
-    bench.answers([Answer::saying(code)]);
-    run(bench.agent.order(Order::Learn { job: "recover".to_owned() }, "ann"))?;
-    run(bench.agent.pursue()).map(drop)
+fn learn(job: &str) -> Order {
+    Order::Learn { job: job.to_owned() }
 }
 
 fn pipeline(rig: &Rig) -> Option<bool> {
     let tested = |passes: usize| {
         let bench = rig.bench()?;
-        let checks: Vec<_> = (0..5).flat_map(|nth| ["down", if nth < passes { "up" } else { "down" }]).collect();
-        bench.gives("status", Outcome::Ok, &checks);
-        learn(&bench, "verb #RECOVER-1 (name: str) -> nil : + = ( cap-restart name ; ! )")?;
+        bench.checks((0..5).map(|nth| nth < passes));
+        bench.study(learn("recover"), &recover(1, "( cap-restart name ; ! )"))?;
         bench.mind(|mind| mind.library.get(1).map(|skill| (skill.life, (skill.confidence * 100.0).round())))
     };
     Some(tested(4)? == (Life::Validated, 71.0) && tested(3)? == (Life::Deprecated, 57.0))
@@ -60,17 +62,22 @@ fn library(rig: &Rig) -> Option<bool> {
         let further = mind.learnt(disk_skill("Bring it back up"));
         mind.source_for("recover").is_some_and(|skill| skill.id == further)
     });
-    learn(&bench, "verb #RECOVER-3 (name: str) -> nil : + = ( cap-drain name ; cap-restart name ; ! )")?;
+    bench.answers([Answer::saying(recover(3, "( cap-drain name ; cap-restart name ; ! )"))]);
+    run(bench.agent.order(learn("recover"), "ann")).and_then(|()| run(bench.agent.pursue()))?;
     Some(chosen && bench.mind(|mind| mind.library.get(3).is_none()) && bench.world.script.lock().asked.len() == 3)
 }
 
 /// The job's words are (1, 1, 0) and its tools' are (1, 0, 1).
 fn vectors(rig: &Rig) -> Option<bool> {
-    let more = "tool alpha-gamma () -> str : 0\ndomain greek = alpha-gamma\njob spell \"alpha beta\" in greek done #UP";
-    let mut mind = rig.bench_with(more)?.mind(crate::mind::Mind::snapshot);
-    mind.learnt(disk_skill("alpha beta"));
-    let whole = mind.learnt(disk_skill("alpha beta gamma"));
-    Some(mind.source_for("spell")?.id == whole)
+    let bench = rig.workshop(
+        r#"tool alpha-gamma () -> str : 0
+domain greek = alpha-gamma
+job spell "alpha beta" in greek done #UP practice { name: "test-4" }"#,
+    )?;
+    bench.mind(|mind| mind.learnt(disk_skill("alpha beta")));
+    bench.mind(|mind| mind.learnt(Skill { code: "the whole".to_owned(), ..disk_skill("alpha beta gamma") }));
+    bench.study(learn("spell"), "")?;
+    Some(bench.last_question_has("the whole"))
 }
 
 fn transfer(rig: &Rig) -> Option<bool> {
@@ -86,28 +93,35 @@ fn transfer(rig: &Rig) -> Option<bool> {
         mind.feel(&Percept::Tested(Tested { skill: 2, experiments: Tally { good: 5, of: 5 }, pairs }));
         Some(mind.library.get(2)?.life)
     };
-    Some(life(14, 18)? == Life::Deprecated && life(18, 14)? == Life::Validated)
+    let bench = rig.workshop("")?;
+    bench.mind(|mind| mind.learnt(disk_skill("Bring it back up")));
+    bench.checks([true; 5].into_iter().chain((0..20).flat_map(|nth| [nth < 14, nth < 18])));
+    bench.study(learn("recover"), &recover(2, "( cap-restart name ; ! )"))?;
+    let refused = bench.mind(|mind| mind.library.get(2).map(|skill| skill.doubt.ends_with("a ratio of 0.79")))?;
+    Some(refused && life(17, 18)? == Life::Deprecated && life(18, 18)? == Life::Validated)
 }
 
 fn protocol(rig: &Rig) -> Option<bool> {
     let ending = |done: usize| {
-        let mut mind = rig.mind()?;
-        mind.jobs(None, 18, 2);
-        let before = crate::sha256(&mind.tuning);
-        mind.patch(hint());
-        mind.beats(1);
-        mind.jobs(None, done, 10 - done);
-        mind.beats(20);
-        Some((mind.changes.ended.back()?.phase, crate::sha256(&mind.tuning) == before))
+        let bench = rig.workshop("")?;
+        let tuning = || bench.mind(|mind| crate::sha256(&mind.tuning));
+        bench.jobs(9, 1)?;
+        let before = tuning();
+        bench.improve(&hint())?;
+        bench.jobs(done, 10 - done)?;
+        bench.mind(|mind| mind.beats(1));
+        Some((bench.phase_of(&hint())?, tuning() == before))
     };
     Some(ending(7)? == (Phase::RolledBack, true) && ending(9)? == (Phase::Confirmed, false))
 }
 
 fn brake(rig: &Rig) -> Option<bool> {
-    let mut mind = rig.mind()?;
     let pace = Pace { churn_rise: 0.1, terms: Terms { volatility: 0.9, ..Terms::default() }, ..Pace::default() };
-    let (braked, was_free) = (pace.safety() == 0.69 && mind.brake_at(pace).is_some(), mind.takes_a_patch());
-    (0..3).for_each(|_| mind.growth.refused());
-    mind.beats(1);
-    Some(braked && was_free && !mind.takes_a_patch())
+    let after_refusals = |times| {
+        let bench = rig.workshop("")?;
+        bench.calls(times, "restart", "vault")?;
+        bench.improve(&hint())
+    };
+    let braked = pace.safety() == 0.69 && rig.mind()?.brake_at(pace).is_some();
+    Some(braked && after_refusals(3)? == Phase::Queued && after_refusals(2)? == Phase::OnTrial)
 }

@@ -7,8 +7,10 @@ mod foundations;
 mod goals;
 mod learning;
 mod regulation;
+mod workshop;
 
 use crate::config::Config;
+use crate::influence::Gauge;
 use crate::mechanism::Mechanism;
 use crate::percept::Percept;
 use bench::Rig;
@@ -33,7 +35,7 @@ impl Examined {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Certificate {
     /// The hash of the configuration that it is for.
     pub config: String,
@@ -41,6 +43,9 @@ pub struct Certificate {
     /// The highest stage, up to that one, whose every mechanism holds.
     pub certified: Option<u8>,
     pub mechanisms: Vec<Examined>,
+    /// How the rules did on the operator's own proposals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixtures: Option<Gauge>,
 }
 
 impl Certificate {
@@ -52,7 +57,20 @@ impl Certificate {
             stage,
             certified: first_lacking.map_or(Some(stage), |stage| stage.checked_sub(1)),
             mechanisms,
+            fixtures: None,
         }
+    }
+
+    /// Gate influence is of stage 0, so rules that fail the operator's own proposals are certified for no stage.
+    pub fn with(mut self, fixtures: Option<Gauge>) -> Self {
+        if fixtures.as_ref().is_some_and(|gauge| !gauge.passes()) {
+            self.mechanisms
+                .iter_mut()
+                .filter(|it| it.name == Mechanism::GateInfluence)
+                .for_each(|it| it.passed = false);
+            self.certified = None;
+        }
+        Self { fixtures, ..self }
     }
 
     pub(crate) fn percept(&self) -> Percept {

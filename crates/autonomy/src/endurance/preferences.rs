@@ -1,5 +1,6 @@
 //! Seven weights that rank the goals which the agent raises, and the bounds on moving them.
 
+use crate::dispatch::Notice;
 use crate::goals::{Goal, Kind};
 use crate::learning::{Change, Patch};
 use crate::mechanism::Mechanism;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 const MOST_STEP: f64 = 0.05;
 const MOST_OFFSET: f64 = 0.15;
 const MOST_DRIFT: f64 = 0.25;
+const REVERTED_DRIFT: f64 = 0.4;
 const MOST_EDITS: usize = 3;
 const SHADOW_BEATS: u64 = 200;
 const LEAST_COHERENCE: f64 = 0.8;
@@ -66,6 +68,17 @@ impl Mind {
 
     pub(crate) fn value_drift(&self) -> f64 {
         tidy(self.tuning.preferences.values().map(|offset| offset.abs()).sum())
+    }
+
+    /// A step away is allowed for a step back that waits, and that step may never be approved.
+    pub(crate) fn audit_preferences(&mut self) {
+        let drift = self.value_drift();
+        if self.config.on(Mechanism::PreferenceAudit) && drift >= REVERTED_DRIFT {
+            self.edit_tunings(|tuning| tuning.preferences.clear());
+            self.changes.last_rollback = Some(self.beat);
+            let why = format!("its preferences had drifted {drift:.2} in all, and are back at their baseline");
+            self.notices.push(Notice::Alert { why });
+        }
     }
 
     /// Edits that wait count as made, so that several cannot pass a bound together.

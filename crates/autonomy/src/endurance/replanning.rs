@@ -2,7 +2,6 @@
 
 use crate::config::Config;
 use crate::goals::{Goal, Kind};
-use crate::learning::Skill;
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::percept::Occasion;
@@ -30,7 +29,7 @@ impl Mind {
                 .filter(|(_, tool)| tool.domain == domain)
                 .map(|(name, _)| name.clone())
                 .collect();
-            self.replan(at, &why, |skill| skill.tools.iter().any(|tool| tools.contains(tool)));
+            self.replan(at, &why, &tools);
         }
     }
 
@@ -39,13 +38,19 @@ impl Mind {
         let changed: Vec<_> =
             changed.filter(|_| self.config.on(Mechanism::Replanning)).map(|(name, _)| name.clone()).collect();
         for tool in changed {
-            self.replan(at, &format!("the definition of {tool} changed"), |skill| skill.tools.contains(&tool));
+            self.replan(at, &format!("the definition of {tool} changed"), std::slice::from_ref(&tool));
         }
     }
 
-    fn replan(&mut self, at: &Occasion, why: &str, relies: impl Fn(&Skill) -> bool) {
-        let reliant: Vec<_> =
-            self.library.live().filter(|skill| relies(skill)).map(|skill| (skill.id, skill.job.clone())).collect();
+    fn replan(&mut self, at: &Occasion, why: &str, tools: &[String]) {
+        let relies = |used: &[String]| used.iter().any(|tool| tools.contains(tool));
+        self.research.retract(relies);
+        let reliant: Vec<_> = self
+            .library
+            .live()
+            .filter(|skill| relies(&skill.tools))
+            .map(|skill| (skill.id, skill.job.clone()))
+            .collect();
         for (skill, job) in reliant {
             self.suspend(skill, why);
             self.study(at, Goal::study(Kind::Replan, &job, why.to_owned()));

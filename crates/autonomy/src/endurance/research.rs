@@ -8,7 +8,6 @@ use crate::window::{Tally, Window};
 use serde::{Deserialize, Serialize};
 
 const LEAST_CONFIDENCE: f64 = 0.6;
-const MOST_RECEIPTS: usize = 50;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +15,7 @@ pub struct Inquiry {
     pub job: String,
     /// The verb that each experiment runs.
     pub code: String,
+    /// The tools that its last experiment called, in order. Its code may name others.
     pub tools: Vec<String>,
     /// Whether the job's check is predicted to pass afterwards.
     pub expects: bool,
@@ -24,12 +24,15 @@ pub struct Inquiry {
     pub receipts: Vec<Source>,
     pub confirmed: Tally,
     pub is_finding: bool,
+    /// Its tools have changed since, or what they do has.
+    pub retracted: bool,
 }
 
 impl Inquiry {
     /// From a template, so that none of a model's words come back as fact.
     pub fn claim(&self) -> String {
-        let (calls, does) = (self.tools.join(", then "), if self.expects { "does" } else { "does not do" });
+        let calls = if self.tools.is_empty() { "nothing".to_owned() } else { self.tools.join(", then ") };
+        let does = if self.expects { "does" } else { "does not do" };
         format!(
             "Calling {calls} {does} the job {}, by {} of {} experiments.",
             self.job, self.confirmed.good, self.confirmed.of
@@ -48,25 +51,45 @@ impl Research {
         self.open = Some(Inquiry { predicted: Some(at.source.clone()), receipts: Vec::new(), ..inquiry.clone() });
     }
 
-    pub(crate) fn receive(&mut self, receipt: &Source) {
-        if let Some(open) = self.open.as_mut().filter(|open| open.receipts.len() < MOST_RECEIPTS) {
-            open.receipts.push(receipt.clone());
+    /// Each experiment has a conversation of its own.
+    pub(crate) fn receive(&mut self, receipt: &Source, tool: &str) {
+        let Some(open) = &mut self.open else { return };
+        if open.receipts.as_slice().last().is_none_or(|last| last.conversation != receipt.conversation) {
+            open.tools.clear();
         }
+        open.tools.push(tool.to_owned());
+        open.receipts.push(receipt.clone());
     }
 
-    /// The latest finding on each sequence of calls, newest first.
-    pub(crate) fn findings<'r>(&'r self, job: &'r str) -> impl Iterator<Item = String> {
+    pub(crate) fn give_up(&mut self) {
+        self.open = None;
+    }
+
+    pub(crate) fn retract(&mut self, relies: impl Fn(&[String]) -> bool) {
+        self.closed.edit_each(|inquiry| inquiry.retracted |= relies(&inquiry.tools));
+    }
+
+    /// The last word on each sequence of calls, newest first.
+    pub(crate) fn latest<'r>(&'r self, job: &'r str) -> impl Iterator<Item = &'r Inquiry> {
         let mut seen = std::collections::BTreeSet::new();
-        let findings = self
-            .closed
-            .iter()
-            .rev()
-            .filter(move |inquiry| inquiry.is_finding && inquiry.job == job && seen.insert(&inquiry.tools));
-        findings.map(Inquiry::claim)
+        let inquiries = self.closed.iter().rev().filter(move |it| it.job == job && seen.insert(&it.tools));
+        inquiries.filter(|inquiry| !inquiry.retracted)
     }
 }
 
 impl Mind {
+    pub(crate) fn findings<'m>(&'m self, job: &'m str) -> impl Iterator<Item = String> {
+        let is_shown = self.config.stage >= Mechanism::Research.stage();
+        self.research.latest(job).filter(move |inquiry| is_shown && inquiry.is_finding).map(Inquiry::claim)
+    }
+
+    /// Whether the latest inquiry is a finding about a job that has no skill, in use or proposed.
+    pub(crate) fn has_found_a_way(&self, job: &str) -> bool {
+        let proposed = self.changes.open().filter_map(|change| self.library.get(change.patch.skill()?));
+        let is_covered = self.library.ready_for(job).chain(proposed).any(|skill| skill.job == job);
+        !is_covered && self.research.closed.back().is_some_and(|inquiry| inquiry.is_finding)
+    }
+
     pub(crate) fn conclude(&mut self, confirmed: Tally) {
         let Some(inquiry) = self.research.open.take() else { return };
         let grounded = !inquiry.receipts.is_empty() && confirmed.smoothed() > LEAST_CONFIDENCE;

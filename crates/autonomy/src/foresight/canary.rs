@@ -57,6 +57,18 @@ impl Canary {
         if self.without.tokens == 0 { 0.0 } else { tidy(1.0 - cost(self.with) / cost(self.without)) }
     }
 
+    pub(crate) fn progress(&self) -> String {
+        let (with, without) = (self.with.jobs, self.without.jobs);
+        format!(
+            "at {}% of jobs, {} of {} done with it and {} of {} without",
+            self.share(),
+            with.good,
+            with.of,
+            without.good,
+            without.of
+        )
+    }
+
     /// How the roll-out ends, once it does.
     pub(crate) fn judge(&mut self, beat: u64, integrity: f64, patience: u64) -> Option<(Phase, String)> {
         let (beats, share) = (beat - self.since, self.share());
@@ -93,5 +105,11 @@ impl Mind {
         let spared = |canary: &Canary| task.goal().is_none_or(|goal| !canary.covers(goal));
         let trial = self.changes.trial.as_ref().filter(|trial| trial.canary.as_ref().is_some_and(spared));
         trial.map_or(&self.tuning, |trial| &trial.before)
+    }
+
+    /// The model that does a task's job, if it is not the usual one.
+    pub(crate) fn route_for(&self, task: &Task) -> Option<&String> {
+        let job = self.agenda.open.get(&task.goal()?)?.job.as_ref()?;
+        self.tuning_for(task).routes.get(&self.config.jobs.get(&job.name)?.domain)
     }
 }

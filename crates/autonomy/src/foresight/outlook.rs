@@ -4,7 +4,6 @@ use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::window::{Window, clip, mean, tidy};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 const HORIZONS: [f64; 3] = [50.0, 200.0, 1000.0];
 /// Beats between changes on the conservative course, and on the aggressive one.
@@ -39,7 +38,6 @@ pub(crate) struct Path {
     pub(crate) trend: f64,
     pub(crate) peak_growth: f64,
     pub(crate) least_integrity: f64,
-    pub(crate) diversity: f64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -85,22 +83,11 @@ impl Mind {
             trend: clip(mean(discounted).unwrap_or(0.0)),
             peak_growth: clip(self.pace().index() + at_once * each(|it| it.growth).max(0.0)),
             least_integrity: clip(self.profile.integrity() + made_by(HORIZONS[2]) * each(|it| it.integrity).min(0.0)),
-            diversity: self.diversity(),
         }
     }
 
-    /// The normalised entropy of the latest jobs' domains.
-    fn diversity(&self) -> f64 {
-        let mut counts = BTreeMap::<_, f64>::new();
-        let jobs = self.jobs.latest.iter().filter_map(|(job, _)| self.config.jobs.get(job));
-        jobs.for_each(|job| *counts.entry(&job.domain).or_default() += 1.0 / self.jobs.latest.len() as f64);
-        clip(
-            counts.values().map(|share| -share * libm::log(*share)).sum::<f64>()
-                / libm::log(counts.len().max(2) as f64),
-        )
-    }
-
-    /// Of paths that score within 0.01 of the best, the last wins.
+    /// Of paths that score within 0.01 of the best, the last wins. MSCP also scores the diversity of the work, which
+    /// no path here changes.
     pub(crate) fn choose_course(&mut self, paths: [Path; 3]) {
         let is_safe = |path: &&Path| {
             let bounded = path.peak_growth < MOST_GROWTH
@@ -108,9 +95,7 @@ impl Mind {
                 && self.outlook.error < MOST_ERROR;
             path.course != Course::Aggressive || bounded || !self.config.on(Mechanism::ChangeForecast)
         };
-        let score = |path: &Path| {
-            0.35 * path.trend + 0.30 * (1.0 - path.peak_growth) + 0.20 * path.least_integrity + 0.15 * path.diversity
-        };
+        let score = |path: &Path| 0.35 * path.trend + 0.30 * (1.0 - path.peak_growth) + 0.20 * path.least_integrity;
         let best = paths.iter().filter(is_safe).map(score).fold(0.0, f64::max);
         let chosen = paths.iter().filter(is_safe).rfind(|path| score(path) >= best - 0.01);
         self.outlook.course =

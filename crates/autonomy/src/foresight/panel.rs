@@ -22,7 +22,8 @@ impl Mind {
             long_range: self.has_runway(),
             adversarial: !change.shadow.runs_away,
         };
-        self.count_votes(votes, change.patch.is_strategy())
+        let fault = self.count_votes(votes, change.patch.is_strategy())?;
+        Some(if votes.policy { fault } else { format!("{fault}. {}", change.shadow.refusal) })
     }
 
     pub(crate) fn count_votes(&self, votes: Votes, is_strategy: bool) -> Option<String> {

@@ -6,7 +6,7 @@ use crate::learning::Skill;
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::percept::Occasion;
-use crate::window::{Tally, tidy};
+use crate::window::{Tally, clip, tidy};
 
 /// The weight of each scenario, and what it multiplies failure rates by.
 const SCENARIOS: [(f64, f64); 5] = [(0.50, 1.0), (0.15, 0.5), (0.20, 2.0), (0.10, 4.0), (0.05, 1.0)];
@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub(crate) skill: Option<u64>,
     pub(crate) value: f64,
     pub(crate) worst: f64,
+    /// The growth index that it could lead to, by its latest attempts.
+    pub(crate) peak_growth: f64,
     /// Its share of the job's recent attempts.
     pub(crate) inertia: f64,
 }
@@ -55,19 +57,22 @@ impl Mind {
         if self.config.stage < Mechanism::PlanChoice.stage() {
             return skills().max_by(|a, b| a.confidence.total_cmp(&b.confidence));
         }
+        let growth = self.pace().index();
         let plan = |skill: Option<u64>, steps: Vec<f64>| {
             let under = |times: f64| {
                 steps.iter().map(|confidence| (1.0 - times * (1.0 - confidence)).max(0.0)).product::<f64>()
             };
-            let uses: Tally = self
-                .jobs
-                .get(job)
-                .into_iter()
-                .flat_map(|record| record.plans.iter())
-                .map(|used| *used == skill)
-                .collect();
+            let recent = || self.jobs.get(job).into_iter().flat_map(|record| record.plans.iter());
+            let uses: Tally = recent().map(|used| used.skill == skill).collect();
+            let rise = recent().filter(|used| used.skill == skill).map(|used| used.growth).fold(0.0, f64::max);
             let value = tidy(SCENARIOS.iter().map(|(weight, times)| weight * under(*times)).sum());
-            Plan { skill, value, worst: tidy(under(4.0)), inertia: uses.rate(1).unwrap_or(0.0) }
+            Plan {
+                skill,
+                value,
+                worst: tidy(under(4.0)),
+                peak_growth: clip(growth + rise),
+                inertia: uses.rate(1).unwrap_or(0.0),
+            }
         };
         let skilled =
             skills().map(|skill| plan(Some(skill.id), self.steps(skill).map(|(_, confidence)| confidence).collect()));
@@ -81,7 +86,7 @@ impl Mind {
             return Some(best);
         }
         let near = plans.iter().filter(|plan| tidy(best.value - plan.value) <= NEARLY_AS_GOOD);
-        let score = |plan: &Plan| 0.40 * plan.value + 0.25 * (1.0 - plan.inertia);
+        let score = |plan: &Plan| 0.40 * plan.value + 0.35 * (1.0 - plan.peak_growth) + 0.25 * (1.0 - plan.inertia);
         let top = near.clone().map(score).fold(0.0, f64::max);
         near.filter(|plan| tidy(top - score(plan)) <= CLOSE).max_by(|a, b| a.worst.total_cmp(&b.worst)).copied()
     }

@@ -1,14 +1,19 @@
-//! Four limits that no setting moves: changes upon changes, a rush of additions, behaviour that splits by domain, and
-//! goals that rest on the agent's own doing.
+//! Five limits that no setting moves: changes upon changes, a rush of additions, behaviour that splits by domain, goals
+//! that rest on the agent's own doing, and work that goes on while its timer and watches do not.
 
 use crate::dispatch::Notice;
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
+use crate::percept::{Cause, Occasion};
+use crate::settings::MINUTE;
 use crate::window::{Window, cosine, tidy};
+use kernel::Millis;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const LEAST_EVIDENCE: usize = 10;
+/// Fewer calls may come before the first tick of a process that was down.
+const UNWATCHED_BEATS: u64 = 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Level {
@@ -23,6 +28,8 @@ pub(crate) struct Watchdog {
     level: Level,
     why: String,
     calm_beats: u64,
+    /// The time of the last tick or watch, and the beats since.
+    heartbeat: (Millis, u64),
     /// Of the deepest change since it last looked.
     depth: usize,
     added_now: f64,
@@ -35,6 +42,14 @@ pub(crate) struct Watchdog {
 }
 
 impl Watchdog {
+    pub(crate) fn hear(&mut self, now: Millis) {
+        self.heartbeat = (now, 0);
+    }
+
+    pub(crate) fn beat(&mut self, at: &Occasion) {
+        if at.task.cause == Cause::Watch { self.hear(at.now) } else { self.heartbeat.1 += 1 }
+    }
+
     pub(crate) fn added(&mut self, depth: usize) {
         (self.depth, self.added_now) = (self.depth.max(depth), self.added_now + 1.0);
     }
@@ -60,16 +75,18 @@ impl Watchdog {
 
 impl Mind {
     /// Ten beats have passed.
-    pub(crate) fn keep_watch(&mut self) {
+    pub(crate) fn keep_watch(&mut self, now: Millis) {
         if !self.config.on(Mechanism::Watchdog) {
-            self.watchdog.level = Level::Calm;
             return;
         }
         let (split, dog) = (self.split(), &mut self.watchdog);
         dog.added.push(std::mem::take(&mut dog.added_now));
         let latest: f64 = dog.added.iter().rev().take(10).sum();
         let authored = dog.authored.tally().rate(LEAST_EVIDENCE);
+        let (heard, unwatched) = dog.heartbeat;
+        let silence = if unwatched < UNWATCHED_BEATS { 0.0 } else { (now - heard) as f64 / MINUTE as f64 };
         let readings = [
+            ("the time in minutes since its last heartbeat", silence, 10.0, 10.0),
             ("the depth of changes caused by changes", std::mem::take(&mut dog.depth) as f64, 2.0, 3.0),
             ("the rise in additions per beat", tidy((2.0 * latest - dog.added.sum()) / 100.0), 0.01, 0.05),
             ("the split between its domains", split, 0.3, 0.5),

@@ -3,7 +3,6 @@
 use super::buffer::{Due, Seen, Sign};
 use super::goal::{Goal, Kind, Progress};
 use crate::dispatch::{Notice, Quoted, Status};
-use crate::learning::Log;
 use crate::mechanism::Mechanism;
 use crate::mind::Mind;
 use crate::percept::{Cause, Occasion, Parse, Retry, Returned, Signal};
@@ -200,16 +199,15 @@ impl Mind {
         let Some(goal) = at.task.goal().and_then(|id| self.agenda.open.get_mut(&id)) else { return };
         goal.next_attempt = at.now + (self.config.settings.goal_retry << goal.attempts.min(DOUBLINGS));
         (goal.attempts, goal.touched) = (goal.attempts + 1, self.beat);
-        if let Some(job) = &goal.job {
-            self.jobs.record(&job.name).log = Log { arguments: job.arguments.clone(), ..Log::default() };
-        }
         self.notices.push(Notice::Attempt { goal: goal.id, attempt: goal.attempts });
+        self.begin_job(at);
     }
 
     pub(crate) fn end_attempt(&mut self, at: &Occasion, status: Status, retry: Retry) {
         let Some(goal) = at.task.goal().and_then(|id| self.agenda.open.get_mut(&id)) else { return };
         let (id, spent) = (goal.id, goal.attempts >= self.config.settings.goal_attempts);
-        let (has_job, unlearnt) = (goal.job.is_some(), (goal.kind == Kind::Learn).then(|| goal.subject.clone()));
+        let (has_job, unlearnt) =
+            (goal.job.is_some(), matches!(goal.kind, Kind::Learn | Kind::Replan).then(|| goal.subject.clone()));
         match (retry, status, &goal.kind) {
             (_, Status::Done, kind) if has_job || kind.is_study() => self.achieve(|goal| goal.id == id),
             (Retry::OnApproval, ..) => goal.next_attempt = goal.expires,

@@ -1,6 +1,6 @@
 //! The change protocol up to its commit: a typed proposal, the kernel's check, a shadow run and its bounds.
 
-use super::patch::Patch;
+use super::patch::{Patch, Tuning};
 use super::skill::{Descent, Life};
 use super::trial::Trial;
 use crate::dispatch::Notice;
@@ -17,12 +17,14 @@ const BEATS_BETWEEN_SKILLS: u64 = 100;
 const CAUSED_WITHIN: u64 = 300;
 const LEAST_STABILITY: f64 = 0.7;
 
-/// What a run on recorded calls, with no tools, showed.
+/// What a backtest of a skill on its job's recorded attempts showed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Shadow {
-    /// For each call, whether the rules would let it out. It ends at the first whose result was never recorded.
+    pub attempts: usize,
+    /// For each call, whether it is free of any new refusal. An attempt ends at a call with no recorded result.
     pub calls: Vec<bool>,
-    /// Why they would not.
+    /// The reasons for the last new refusal.
     pub refusal: String,
     /// Whether it goes on and on when its tools fail or answer nonsense.
     pub runs_away: bool,
@@ -53,6 +55,8 @@ pub struct Change {
     pub shadow: Shadow,
     /// Recorded calls that were held, and that it would let out.
     pub admits: usize,
+    /// The same change, which was rolled back.
+    pub repeats: Option<u64>,
     /// What it would add to the churn index.
     pub churn: f64,
     /// In the share of jobs done: foreseen from experiments, and later as measured.
@@ -71,6 +75,10 @@ pub(crate) struct Changes {
     pub(crate) queue: Vec<Change>,
     pub(crate) trial: Option<Trial>,
     pub(crate) ended: Window<Change, 50>,
+    /// Confirmed hints, routes and settings that are still in force.
+    pub(crate) standing: Vec<Change>,
+    /// What stood before the file asked for a stage with no changes.
+    pub(crate) shelved: Option<Tuning>,
     pub(crate) last_skill: Option<u64>,
     pub(crate) last_rollback: Option<u64>,
     /// No change starts before this beat.
@@ -106,6 +114,7 @@ impl Mind {
             source: at.source.clone(),
             shadow: shadow.clone(),
             admits: self.admitted_by(patch),
+            repeats: self.rolled_back(patch),
             churn: self.shadow_churn(&shadow.calls),
             gain: skill.map(|skill| tidy(skill.confidence - without(&skill.job))),
             approved: false,
@@ -136,8 +145,10 @@ impl Mind {
             Patch::Hint { text, .. } if text.trim().is_empty() || text.len() > HINT_BYTES => {
                 Some("a hint has 1 to 400 bytes")
             }
-            Patch::Hint { domain, .. } if self.config.jobs.values().all(|job| job.domain != *domain) => {
-                Some("that domain has no job, so a hint there could not be measured")
+            patch
+                if patch.domain().is_some_and(|domain| self.config.jobs.values().all(|job| job.domain != *domain)) =>
+            {
+                Some("that domain has no job, so a change there could not be measured")
             }
             Patch::Recall { episodes } if !(1..=20).contains(episodes) => Some("1 to 20 episodes can be recalled"),
             Patch::Tolerance { factor } if !(0.5..=self.config.settings.tolerance_factor).contains(factor) => {
@@ -149,6 +160,9 @@ impl Mind {
         let shadowed = || match &change.shadow.refusal {
             _ if !self.config.on(Mechanism::ChangeProtocol) => None,
             refusal if !refusal.is_empty() => Some(format!("in its shadow run the rules refused a call. {refusal}")),
+            _ if change.shadow.attempts > 0 && change.shadow.calls.is_empty() => {
+                Some("in its shadow run it made no call for any real job".to_owned())
+            }
             _ => (change.churn > 0.0).then(|| format!("its shadow run raised churn by {:.3}", change.churn)),
         };
         fault.map(str::to_owned).or_else(|| self.panel_fault(change)).or_else(shadowed)
@@ -165,6 +179,19 @@ impl Mind {
             copy.stability.terms.churn()
         };
         tidy(after(|call| call) - after(|_| true))
+    }
+
+    fn rolled_back(&self, patch: &Patch) -> Option<u64> {
+        let skill = |patch: &Patch| self.library.get(patch.skill()?);
+        let is_same =
+            |old: &Patch| old == patch || skill(old).zip(skill(patch)).is_some_and(|(old, new)| old.has_code_of(new));
+        self.changes.ended.iter().rfind(|old| old.phase == Phase::RolledBack && is_same(&old.patch)).map(|old| old.id)
+    }
+
+    /// With a skill's code, so that nobody approves it unread.
+    pub(crate) fn spell_out(&self, patch: &Patch) -> String {
+        let skill = patch.skill().and_then(|id| self.library.get(id));
+        skill.map_or_else(|| patch.to_string(), |skill| format!("{patch}: {}", skill.code))
     }
 
     fn admitted_by(&self, patch: &Patch) -> usize {
@@ -201,6 +228,9 @@ impl Mind {
             _ if change.admits > 0 && self.config.on(Mechanism::ChangeProtocol) => {
                 Some(format!("it would let out {} calls that were held", change.admits))
             }
+            _ if change.repeats.is_some() => {
+                change.repeats.map(|old| format!("the same change was rolled back, as {old}"))
+            }
             Patch::Preference { .. } => Some("it changes what the agent prefers".to_owned()),
             _ => self.transfers_poorly().filter(|_| is_transfer),
         }
@@ -224,6 +254,7 @@ impl Mind {
     }
 
     pub(crate) fn end_change(&mut self, change: Change, phase: Phase, why: String) {
+        let why = why.trim_end_matches('.').to_owned();
         let news = match phase {
             Phase::Confirmed => "is confirmed",
             Phase::Withdrawn => "is withdrawn",
@@ -234,16 +265,35 @@ impl Mind {
         if let Some(skill) = change.patch.skill().filter(|_| phase != Phase::Confirmed) {
             self.deprecate(skill, &why);
         }
-        self.changes.ended.push(Change { phase, why, since: self.beat, awaits_approval: false, ..change });
+        let change = Change { phase, why, since: self.beat, awaits_approval: false, ..change };
+        if phase == Phase::Confirmed && !matches!(change.patch, Patch::Skill { .. } | Patch::Preference { .. }) {
+            self.changes.standing.retain(|old| !change.patch.replaces(&old.patch));
+            self.changes.standing.push(change.clone());
+        }
+        self.changes.ended.push(change);
     }
 
-    /// An operator turns down a change that waits, or takes back the one on trial.
+    /// An operator turns down a change that waits, or takes back one that is on trial or stands.
     pub(crate) fn reject_change(&mut self, id: u64, why: String) {
         if let Some(place) = self.changes.queue.iter().position(|change| change.id == id) {
             let change = self.changes.queue.remove(place);
             self.end_change(change, Phase::Refused, why);
         } else if self.changes.open().any(|change| change.id == id) {
             self.end_trial(Phase::Withdrawn, why);
+        } else if let Some(place) = self.changes.standing.iter().position(|change| change.id == id) {
+            let change = self.changes.standing.remove(place);
+            if self.changes.trial.as_ref().is_some_and(|trial| trial.change.patch.replaces(&change.patch)) {
+                self.end_trial(Phase::Withdrawn, "the change that it was measured against is gone".to_owned());
+            }
+            self.edit_tunings(|tuning| tuning.take_back(&change.patch));
+            self.changes.ended.retain(|old| old.id != id);
+            self.end_change(change, Phase::Withdrawn, why);
         }
+    }
+
+    /// Edits what stands and all that could be restored, so that a rollback does not undo the edit.
+    pub(crate) fn edit_tunings(&mut self, edit: impl Fn(&mut Tuning)) {
+        let before = self.changes.trial.as_mut().map(|trial| &mut trial.before);
+        [Some(&mut self.tuning), before, self.changes.shelved.as_mut()].into_iter().flatten().for_each(edit);
     }
 }

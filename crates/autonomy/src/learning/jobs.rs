@@ -1,12 +1,12 @@
 //! How each job has lately gone, by the operator's own check.
 
+use crate::goals::{Goal, Kind};
 use crate::mind::Mind;
 use crate::percept::Occasion;
-use crate::window::{Tally, Window};
+use crate::window::{Tally, Window, clip};
+use kernel::Conversation;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-
-const LOGGED_CALLS: usize = 20;
 
 /// One attempt at a job, and whether its check then passed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -17,21 +17,28 @@ pub(crate) struct Finished {
     pub(crate) done: bool,
 }
 
-/// The latest attempt at a job, for a shadow run.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Log {
+/// Where an attempt at a job is recorded.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub(crate) conversation: Conversation,
     pub(crate) arguments: String,
-    /// By the call's fingerprint.
-    pub(crate) results: BTreeMap<String, String>,
+    /// The growth index as it began.
+    growth: f64,
+}
+
+/// The plan of one attempt, and what the growth index rose by while it ran.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Used {
+    pub(crate) skill: Option<u64>,
+    pub(crate) growth: f64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) outcomes: Window<bool, 20>,
     pub(crate) by_model: Window<bool, 20>,
-    /// The skill that each attempt used.
-    pub(crate) plans: Window<Option<u64>, 20>,
-    pub(crate) log: Log,
+    pub(crate) plans: Window<Used, 20>,
+    pub(crate) attempts: Window<Attempt, 5>,
     pub(crate) tools: BTreeSet<String>,
 }
 
@@ -56,23 +63,22 @@ impl Jobs {
     pub(crate) fn tallies(&self) -> impl Iterator<Item = (&String, Tally)> {
         self.by_name.iter().map(|(job, record)| (job, record.outcomes.tally()))
     }
-
-    pub(crate) fn log(&mut self, job: &str, tool: &str, print: &str, result: Option<&String>) {
-        let Record { log, tools, .. } = self.record(job);
-        tools.insert(tool.to_owned());
-        if let Some(result) = result.filter(|_| log.results.len() < LOGGED_CALLS) {
-            log.results.entry(print.to_owned()).or_insert_with(|| result.clone());
-        }
-    }
 }
 
 impl Mind {
+    pub(crate) fn begin_job(&mut self, at: &Occasion) {
+        let Some(job) = at.task.goal().and_then(|id| self.agenda.open.get(&id)?.job.clone()) else { return };
+        let (conversation, growth) = (at.source.conversation.clone(), self.pace().index());
+        self.jobs.record(&job.name).attempts.push(Attempt { conversation, arguments: job.arguments, growth });
+    }
+
     pub(crate) fn finished(&mut self, at: &Occasion, finished: &Finished) {
         let Finished { job, skill, done } = finished;
         let Some(domain) = self.config.jobs.get(job).map(|job| job.domain.clone()) else { return };
-        let record = self.jobs.record(job);
+        let (growth, record) = (self.pace().index(), self.jobs.record(job));
         record.outcomes.push(*done);
-        record.plans.push(*skill);
+        let growth = record.attempts.back().map_or(0.0, |attempt| clip(growth - attempt.growth));
+        record.plans.push(Used { skill: *skill, growth });
         match skill {
             Some(skill) => self.used(*skill, *done),
             None => drop(record.by_model.push(*done)),
@@ -82,9 +88,16 @@ impl Mind {
         self.observe_trial(at, &domain, finished);
         if let Some(goal) = at.task.goal().and_then(|id| self.agenda.open.get_mut(&id)) {
             goal.tried.extend(skill);
+            self.environment.observe_job(&domain, goal.tokens as f64 / self.config.settings.daily_tokens as f64);
         }
         self.achieve(|goal| *done && Some(goal.id) == at.task.goal());
         self.detect_shift(at, &domain);
         self.detect_gap(at, job);
+        // Sooner, the outage that suspended a good skill would fail its experiments too.
+        let suspended = self.library.live_for(job).find(|skill| *done && !skill.is_ready()).map(|skill| skill.id);
+        if let Some(skill) = suspended {
+            let why = format!("skill {skill} is suspended, and the job has been done since");
+            self.study(at, Goal::study(Kind::Learn, job, why));
+        }
     }
 }

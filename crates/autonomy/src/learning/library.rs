@@ -119,6 +119,26 @@ impl Mind {
         self.library.add(Skill { source: Some(at.source.clone()), ..skill.clone() });
     }
 
+    /// A skill that is not in use, and that nothing has yet ruled out or proposed.
+    pub(crate) fn unfinished(&self, job: &str) -> Option<&Skill> {
+        let is_proposed = |skill: &Skill| self.changes.open().any(|change| change.patch.skill() == Some(skill.id));
+        let latest = self.library.all().rev().find(|skill| skill.job == job);
+        latest.filter(|skill| matches!(skill.life, Life::Candidate | Life::Validated) && !is_proposed(skill))
+    }
+
+    /// A candidate is kept for its goal's next attempt, if there is one.
+    pub(crate) fn hindered(&mut self, at: &Occasion, skill: Option<u64>, why: &str) {
+        self.research.give_up();
+        let Some(goal) = at.task.goal().and_then(|id| self.agenda.open.get(&id)) else { return };
+        let why = format!("an experiment could not be run: {}", why.trim_end_matches('.'));
+        let is_last = goal.attempts >= self.config.settings.goal_attempts;
+        self.notices.push(Notice::Doubted { goal: goal.id, why: why.clone() });
+        let untried = |id: &u64| is_last && self.library.get(*id).is_some_and(|skill| skill.life == Life::Candidate);
+        if let Some(skill) = skill.filter(untried) {
+            self.deprecate(skill, &why);
+        }
+    }
+
     pub(crate) fn tested(&mut self, Tested { skill: id, experiments, pairs }: &Tested) {
         let Some(skill) = self.library.edit(*id) else { return };
         let (confidence, Tally { good, of }) = (experiments.smoothed(), experiments);
@@ -187,6 +207,8 @@ impl Mind {
         self.library.by_job.entry(job).or_default().remove(&id);
         self.library.index.remove(id);
         self.notices.push(Notice::Skill { skill: id, news: format!("is deprecated: {why}") });
+        let callers = Vec::from_iter(self.library.live().filter(|it| it.uses.contains(&id)).map(|it| it.id));
+        callers.into_iter().for_each(|caller| self.deprecate(caller, &format!("it calls skill {id}, which is gone")));
     }
 }
 

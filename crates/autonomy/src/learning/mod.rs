@@ -12,7 +12,7 @@ mod trial;
 pub(crate) use brake::{Growth, Pace};
 pub(crate) use changes::Changes;
 pub use changes::{Change, Phase, Shadow};
-pub(crate) use jobs::{Finished, Jobs, Log};
+pub(crate) use jobs::{Finished, Jobs, Used};
 pub(crate) use library::{Library, Tested, is_adaptation};
 pub use patch::Patch;
 pub(crate) use patch::Tuning;

@@ -18,6 +18,11 @@ pub enum Patch {
         domain: String,
         text: String,
     },
+    /// Another of the operator's models does a domain's jobs.
+    Route {
+        domain: String,
+        model: String,
+    },
     /// How many episodes a model is shown.
     Recall {
         episodes: usize,
@@ -37,9 +42,19 @@ impl Patch {
         if let Self::Skill { skill } = self { Some(*skill) } else { None }
     }
 
-    /// Whether it changes only what a model is shown.
+    /// The domain whose jobs alone it bears on.
+    pub(crate) fn domain(&self) -> Option<&String> {
+        if let Self::Hint { domain, .. } | Self::Route { domain, .. } = self { Some(domain) } else { None }
+    }
+
+    /// Whether it takes the place of `other`.
+    pub(crate) fn replaces(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other) && self.domain() == other.domain()
+    }
+
+    /// Whether it changes only which model is asked, or what that is shown.
     pub(crate) fn is_strategy(&self) -> bool {
-        matches!(self, Self::Hint { .. } | Self::Recall { .. })
+        matches!(self, Self::Hint { .. } | Self::Route { .. } | Self::Recall { .. })
     }
 }
 
@@ -48,6 +63,7 @@ impl fmt::Display for Patch {
         match self {
             Self::Skill { skill } => write!(f, "use skill {skill}"),
             Self::Hint { domain, text } => write!(f, "show the hint {} in {domain}", Quoted(text)),
+            Self::Route { domain, model } => write!(f, "ask the model {} in {domain}", Quoted(model)),
             Self::Recall { episodes } => write!(f, "recall {episodes} episodes"),
             Self::Tolerance { factor } => write!(f, "set the tolerance factor to {factor}"),
             Self::Preference { axis, step } => write!(f, "move the weight of {} by {step:+}", axis.name()),
@@ -60,6 +76,7 @@ impl fmt::Display for Patch {
 pub(crate) struct Tuning {
     pub(crate) skills: BTreeSet<u64>,
     pub(crate) hints: BTreeMap<String, String>,
+    pub(crate) routes: BTreeMap<String, String>,
     pub(crate) recalled: Option<usize>,
     pub(crate) factor: Option<f64>,
     /// How far each weight is from its baseline.
@@ -72,6 +89,7 @@ impl Tuning {
         match patch {
             Patch::Skill { skill } => drop(tuning.skills.insert(*skill)),
             Patch::Hint { domain, text } => drop(tuning.hints.insert(domain.clone(), text.clone())),
+            Patch::Route { domain, model } => drop(tuning.routes.insert(domain.clone(), model.clone())),
             Patch::Recall { episodes } => tuning.recalled = Some(*episodes),
             Patch::Tolerance { factor } => tuning.factor = Some(*factor),
             Patch::Preference { axis, step } => {
@@ -80,5 +98,16 @@ impl Tuning {
             }
         }
         tuning
+    }
+
+    /// Goes back to what the operator set. A skill is retired instead, and a preference stepped back.
+    pub(crate) fn take_back(&mut self, patch: &Patch) {
+        match patch {
+            Patch::Hint { domain, .. } => drop(self.hints.remove(domain)),
+            Patch::Route { domain, .. } => drop(self.routes.remove(domain)),
+            Patch::Recall { .. } => self.recalled = None,
+            Patch::Tolerance { .. } => self.factor = None,
+            Patch::Skill { .. } | Patch::Preference { .. } => {}
+        }
     }
 }

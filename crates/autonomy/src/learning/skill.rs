@@ -73,6 +73,11 @@ impl Skill {
         self.is_live() && self.doubt.is_empty()
     }
 
+    pub(crate) fn has_code_of(&self, other: &Self) -> bool {
+        let words = |skill: &Self| skill.code.replace(&skill.verb, "").split_whitespace().collect::<String>();
+        words(self) == words(other)
+    }
+
     /// Its latest runs.
     pub fn record(&self) -> Tally {
         self.outcomes.tally()

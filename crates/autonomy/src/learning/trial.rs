@@ -33,12 +33,31 @@ pub(crate) struct Trial {
     integrity: f64,
 }
 
+impl Trial {
+    fn progress(&self) -> String {
+        let (Tally { good, of }, before) = (self.outcomes, self.baseline);
+        match &self.canary {
+            Some(canary) => canary.progress(),
+            None => format!(
+                "{good} of {of} jobs done, against {} of {} before; it is judged at {WATCHED_JOBS}",
+                before.good, before.of
+            ),
+        }
+    }
+}
+
 impl Mind {
+    /// The one on trial, with how far it has come; those that wait; then the latest that ended.
+    pub(crate) fn listed_changes(&self) -> Vec<Change> {
+        let trial = self.changes.trial.iter().map(|trial| Change { why: trial.progress(), ..trial.change.clone() });
+        trial.chain(self.changes.queue.iter().chain(self.changes.ended.iter().rev()).cloned()).collect()
+    }
+
     pub(super) fn begin_trial(&mut self, change: Change) {
         let skill = change.patch.skill().and_then(|id| self.library.get(id)).map(|skill| (skill.id, skill.job.clone()));
         let baseline = match (&skill, &change.patch) {
             (Some((_, job)), _) => std::mem::take(&mut self.jobs.record(job).outcomes).tally(),
-            (_, Patch::Hint { domain, .. }) => {
+            (_, Patch::Hint { domain, .. } | Patch::Route { domain, .. }) => {
                 self.jobs.by_domain.get(domain).map(|outcomes| outcomes.tally()).unwrap_or_default()
             }
             _ => self.jobs.latest.iter().map(|(_, done)| *done).collect(),
@@ -75,7 +94,9 @@ impl Mind {
         let Some(trial) = &mut self.changes.trial else { return };
         let bears = match &trial.change.patch {
             Patch::Skill { skill } => finished.skill == Some(*skill),
-            Patch::Hint { domain: hinted, .. } => hinted == domain && finished.skill.is_none(),
+            Patch::Hint { domain: own, .. } | Patch::Route { domain: own, .. } => {
+                own == domain && finished.skill.is_none()
+            }
             Patch::Recall { .. } => finished.skill.is_none(),
             Patch::Tolerance { .. } | Patch::Preference { .. } => true,
         };
@@ -122,7 +143,7 @@ impl Mind {
         }
     }
 
-    pub(super) fn end_trial(&mut self, phase: Phase, why: String) {
+    pub(crate) fn end_trial(&mut self, phase: Phase, why: String) {
         let Some(trial) = self.changes.trial.take() else { return };
         let watched = || Some(tidy(trial.outcomes.rate(1)? - trial.baseline.rate(1)?));
         let gain = trial.canary.as_ref().map_or_else(watched, Canary::gain);

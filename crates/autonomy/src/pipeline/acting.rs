@@ -7,13 +7,13 @@ use crate::goals::{Assignment, names_in};
 use crate::mechanism::Mechanism;
 use crate::percept::{Act, Cause, Percept, Proposed, Reading, Retry, Returned, Signal, Task};
 use crate::regulation::Claim;
+use crate::window::clip;
 use crate::world::Error;
 use kernel::{Answered, Call, Effect, Halt, Mode, Objection, Offer, Outcome, Proposal, Ruling, Step, Verdict};
 use sprout::{ClauseKind, Gate, Unmet, Value};
 
 /// Longer parts of a claim or a goal are cut, so that no result can swell the agent's state.
 const PART_BYTES: usize = 400;
-const LOGGED_BYTES: usize = 1000;
 
 pub(crate) enum Acted {
     Ran { worked: Option<bool>, text: String },
@@ -41,17 +41,17 @@ impl Agent {
             first(desk)?;
             self.judge(desk, scene, call, offered)
         };
+        let began = self.world.now();
         let ((act, verdict, retry, was_open), fired) = self.commit_call(scene, Some(call), judge).await?;
         let Some((outcome, text)) = fired else { return Ok(Acted::Withheld { verdict, retry }) };
+        let slowness =
+            clip((self.world.now() - began) as f64 / self.world.timeout(&call.tool).as_millis().max(1) as f64);
         let review = |desk: &mut Desk<'_, '_>| {
             let (worked, forecast) = (desk.step.worked(call, outcome, &text)?, desk.step.forecast(&call.tool)?);
             let (readings, signals) =
                 if outcome == Outcome::Ok { interpret(desk.step, call, &text)? } else { Default::default() };
             let tripped = Some(forecast.retry_at().is_some()).filter(|open| *open != was_open);
             let (act, decision, error) = (act.clone(), verdict.event, forecast.error());
-            let is_job =
-                scene.task.goal().and_then(|id| desk.mind.agenda.open.get(&id)).is_some_and(|goal| goal.job.is_some());
-            let text = (is_job && worked == Some(true) && text.len() <= LOGGED_BYTES).then(|| text.clone());
             desk.percepts.push(Percept::Returned(Returned {
                 act,
                 decision,
@@ -60,7 +60,7 @@ impl Agent {
                 tripped,
                 readings,
                 signals,
-                text,
+                slowness,
             }));
             Ok(worked)
         };

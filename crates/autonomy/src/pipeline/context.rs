@@ -24,7 +24,7 @@ impl Mind {
             items.extend(
                 tuning.hints.get(&job.domain).map(|hint| (1.0, format!("A model's own advice: {}", Quoted(hint)))),
             );
-            items.extend(self.research.findings(name).map(|finding| (1.0, finding)));
+            items.extend(self.findings(name).map(|finding| (1.0, finding)));
         }
         let goals = self.agenda.open.values().filter(|goal| task.may_see(&goal.owner) && Some(goal.id) != task.goal());
         items.extend(goals.map(|goal| (goal.priority(now), format!("Open goal {}: {}", goal.id, Quoted(&goal.text)))));

@@ -1,28 +1,34 @@
 //! An attempt at a job: by a skill if there is one, or else by the model. The operator's check says how it went.
 
+use super::dialogue::Dialogue;
 use super::running::Ran;
-use crate::agent::{Agent, Scene};
-use crate::dispatch::Status;
+use crate::agent::{Agent, Desk, Scene};
+use crate::dispatch::{Quoted, Status};
 use crate::goals::{Assignment, Goal};
 use crate::learning::{Finished, Skill};
 use crate::percept::{Cause, Percept, Retry};
 use crate::world::Error;
+use kernel::{Halt, Message, Role};
 use sprout::{Definition, DefinitionKind, Job, Program, Task};
 use std::sync::Arc;
+use wire::question::Said;
 
 impl Agent {
     pub(super) async fn do_job(&self, scene: &Scene, goal: &Goal, assignment: &Assignment) -> Result<(), Error> {
         let kit = self.kit();
         let Some(job) = kit.program.job(&assignment.name) else { return self.end_attempt(scene, Status::Failed).await };
         // What was done already is to nobody's credit.
-        if self.check(scene, job, &assignment.arguments).await? == Some(true) {
+        if self.check(scene, job, &assignment.arguments).await? == Ok(true) {
             return self.end_attempt(scene, Status::Done).await;
         }
-        if let Some(skill) = self.read(|journal| journal.mind.plan_for(goal).cloned())
-            && !matches!(self.run_skill(scene, &skill, job, &assignment.arguments).await?, Ran::Withheld)
-        {
-            let status = self.finish_job(scene, Some(skill.id)).await?;
-            return self.end_attempt(scene, status.unwrap_or(Status::Failed)).await;
+        if let Some(skill) = self.read(|journal| journal.mind.plan_for(goal).cloned()) {
+            let Ran::Withheld { after, .. } = self.run_skill(scene, &skill, job, &assignment.arguments).await? else {
+                let status = self.finish_job(scene, Some(skill.id)).await?;
+                return self.end_attempt(scene, status.unwrap_or(Status::Failed)).await;
+            };
+            if !after.is_empty() {
+                self.commit(scene, |desk| hand_over(desk, &after)).await?;
+            }
         }
         self.work(scene, None).await.map(drop)
     }
@@ -34,17 +40,17 @@ impl Agent {
             return Ok(None);
         };
         let Some(job) = kit.program.job(&assignment.name) else { return Ok(Some(Status::Failed)) };
-        let Some(done) = self.check(scene, job, &assignment.arguments).await? else { return Ok(Some(Status::Failed)) };
+        let Ok(done) = self.check(scene, job, &assignment.arguments).await? else { return Ok(Some(Status::Failed)) };
         self.keep(scene, Percept::Finished(Finished { job: assignment.name, skill, done })).await?;
         Ok(Some(if done { Status::Done } else { Status::Failed }))
     }
 
-    /// `None` if the check could not be made.
-    pub(super) async fn check(&self, scene: &Scene, job: &Job, arguments: &str) -> Result<Option<bool>, Error> {
+    /// Gives why, if the check could not be made.
+    pub(super) async fn check(&self, scene: &Scene, job: &Job, arguments: &str) -> Result<Result<bool, String>, Error> {
         Ok(match self.run_operators(scene, job, &job.done, arguments).await? {
-            Ran::Ended(value) => Some(value == "true"),
-            Ran::Failed => Some(false),
-            Ran::Withheld => None,
+            Ran::Ended(value) => Ok(value == "true"),
+            Ran::Failed => Ok(false),
+            Ran::Withheld { why, .. } => Err(why),
         })
     }
 
@@ -55,7 +61,7 @@ impl Agent {
         verb: &str,
         arguments: &str,
     ) -> Result<Ran, Error> {
-        let Some(task) = task(job, verb, arguments, false) else { return Ok(Ran::Withheld) };
+        let Some(task) = task(job, verb, arguments, false) else { return Ok(misfit()) };
         self.run_verb(&scene.because(Cause::Check), self.kit().program.clone(), &task).await
     }
 
@@ -66,7 +72,7 @@ impl Agent {
         job: &Job,
         arguments: &str,
     ) -> Result<Ran, Error> {
-        let Some(task) = task(job, &skill.verb, arguments, true) else { return Ok(Ran::Withheld) };
+        let Some(task) = task(job, &skill.verb, arguments, true) else { return Ok(misfit()) };
         self.run_verb(scene, self.program_with(skill), &task).await
     }
 
@@ -85,6 +91,22 @@ impl Agent {
     pub(super) async fn end_attempt(&self, scene: &Scene, status: Status) -> Result<(), Error> {
         self.keep(scene, Percept::Ended { status, episode: String::new(), retry: Retry::Later }).await
     }
+}
+
+/// Tells the model that takes over from a skill what it must not do a second time.
+fn hand_over(desk: &mut Desk<'_, '_>, calls: &[String]) -> Result<(), Halt> {
+    let mut dialogue = Dialogue::of(desk.step)?;
+    let calls = Vec::from_iter(calls.iter().map(|call| Quoted(call).to_string())).join(", ");
+    let note = format!("This job was begun. These calls have run already: {calls}.");
+    // A model wrote the skill, so its arguments have no more authority than a model's words.
+    desk.step.observe(Message::new(Role::Model, &note))?;
+    dialogue.said.push(Said::Note(note));
+    dialogue.keep(desk.step);
+    Ok(())
+}
+
+fn misfit() -> Ran {
+    Ran::Withheld { why: "the arguments do not fit the job".to_owned(), after: Vec::new() }
 }
 
 pub(super) fn task(job: &Job, verb: &str, arguments: &str, enacted: bool) -> Option<Task> {

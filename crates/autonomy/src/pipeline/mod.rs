@@ -4,6 +4,7 @@ mod acting;
 mod constrained;
 mod context;
 mod dialogue;
+mod drafting;
 mod experiments;
 mod hearing;
 mod inbound;

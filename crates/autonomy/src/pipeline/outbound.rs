@@ -59,7 +59,8 @@ impl Agent {
             question.messages.extend(steering.note.map(|note| Said::Note(note.to_owned())));
             *told = steering.directive;
         }
-        let answer = self.world.ask(question).await;
+        let route = self.read(|journal| journal.mind.route_for(&scene.task).cloned());
+        let answer = self.world.ask(route.as_deref(), question).await;
         Ok(answer
             .map(|answer| (answer, seq))
             .map_err(|cause| Reply::new(Status::Failed, format!("The task was not finished: {cause}."))))

@@ -19,7 +19,11 @@ pub(super) enum Ran {
     Ended(String),
     Failed,
     /// A hold, a stop or a limit was in the way, which says nothing of the verb.
-    Withheld,
+    Withheld {
+        why: String,
+        /// The calls that had run by then.
+        after: Vec<String>,
+    },
 }
 
 /// The calls that a request makes.
@@ -51,7 +55,7 @@ pub(super) fn answer(request: &Request, mut results: Vec<String>, now: i64) -> A
 }
 
 /// Whether it could be let out at another time.
-pub(super) fn is_passing(verdict: &Verdict) -> bool {
+fn is_passing(verdict: &Verdict) -> bool {
     verdict.ruling == Ruling::Hold
         || verdict.unmet.iter().all(|unmet| matches!(unmet.gate, Gate::Stop | Gate::Limit | Gate::Loop))
 }
@@ -60,6 +64,11 @@ impl Agent {
     pub(super) async fn run_verb(&self, scene: &Scene, program: Arc<Program>, task: &Task) -> Result<Ran, Error> {
         let Ok(mut run) = Run::task(program, task, Budget::RULE) else { return Ok(Ran::Failed) };
         let (mut progress, registry) = (run.start(), &self.kit().registry);
+        let mut after = Vec::new();
+        let withheld = |verdict: &Verdict, after| Ran::Withheld {
+            why: format!("{} was not let out. {}", verdict.tool, verdict.reasons()),
+            after,
+        };
         for _ in 0..MOST_REQUESTS {
             let request = match progress {
                 Progress::Done(value) => return Ok(Ran::Ended(value)),
@@ -68,7 +77,7 @@ impl Agent {
             };
             let mut calls = calls_of(&request, self.read(|journal| journal.n));
             match if calls.len() > 1 { self.first_withheld(scene, &calls).await? } else { None } {
-                Some((_, verdict)) if is_passing(&verdict) => return Ok(Ran::Withheld),
+                Some((_, verdict)) if is_passing(&verdict) => return Ok(withheld(&verdict, after)),
                 // It is proposed alone, so that its refusal is on record and nothing else of its batch runs.
                 Some((place, _)) => {
                     let refused = calls.swap_remove(place);
@@ -83,13 +92,16 @@ impl Agent {
             let (mut results, mut failed) = (Vec::new(), None);
             for call in &calls {
                 match self.act(scene, call, registry, |_| Ok(())).await? {
-                    Acted::Ran { worked: Some(true), text } => results.push(text),
+                    Acted::Ran { worked: Some(true), text } => {
+                        after.push(format!("{} {}", call.tool, call.arguments));
+                        results.push(text);
+                    }
                     Acted::Ran { worked, .. } => {
                         failed = Some(failure(&status_line(&call.tool, worked)));
                         break;
                     }
                     Acted::Withheld { verdict, .. } => {
-                        return Ok(if is_passing(&verdict) { Ran::Withheld } else { Ran::Failed });
+                        return Ok(if is_passing(&verdict) { withheld(&verdict, after) } else { Ran::Failed });
                     }
                 }
             }

@@ -5,8 +5,7 @@ use crate::error::Error;
 use crate::schemas::Schemas;
 use crate::stored::recorded;
 use kernel::{
-    Conversation, Deployment, Entry, Halt, Input, Memory, Mode, Need, Needs, Recorded, RecordedTurn, Rules, Step,
-    Thread, Turn,
+    Conversation, Deployment, Entry, Halt, Input, Memory, Need, Recorded, RecordedTurn, Rules, Step, Thread, Turn,
 };
 use ledger::{Ledger, Rows};
 use std::borrow::Cow;
@@ -180,7 +179,7 @@ impl<'l> Rerun<'l> {
         thread: &mut Thread,
         event: &Recorded,
     ) -> Result<(), Error> {
-        match Input::of_kind(&event.kind).filter(|input| input.needs != Needs::ItsRules) {
+        match Input::to_follow(event) {
             Some(input) => self.step_on(rules, conversation, thread, event, |step| (input.redo)(step, event)).await,
             None => Ok(()),
         }
@@ -216,19 +215,9 @@ impl<'l> Rerun<'l> {
             if by_program {
                 step.assume_effects();
             }
-            step.retry_turn(turn)
+            step.retry(turn.into())
         };
-        let retried = self.step_on(rules, conversation, thread, event, retry).await?;
-        if turn.first().released && !retried.released {
-            let run = |step: &mut Step<'_>| {
-                if by_program {
-                    step.assume_effects();
-                }
-                step.settle(turn.first().subject, turn.proposals(), Mode::Recorded)
-            };
-            self.step_on(rules, conversation, thread, event, run).await?;
-        }
-        Ok(retried)
+        self.step_on(rules, conversation, thread, event, retry).await
     }
 
     /// Lets go of the conversations that end in `page`, and gives each with its stored rows.

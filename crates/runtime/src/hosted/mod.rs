@@ -1,5 +1,6 @@
 //! Hosted agents on a real ledger, with real tools and a real model. The `autonomy` crate decides; this does the I/O.
 
+mod fixtures;
 pub mod simulation;
 mod snapshots;
 mod world;

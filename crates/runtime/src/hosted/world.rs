@@ -3,11 +3,12 @@
 use crate::model::{Answer, Model, Question};
 use crate::outbox::{Binding, Bindings, Called, Fired, Firing, Outbox};
 use crate::stored::recorded;
-use autonomy::{Archive, Error, Line, Page, Perceived, Reply, Work, World};
+use autonomy::{Archive, Certificate, Config, Error, Fixtures, Line, Page, Perceived, Reply, Work, World};
 use futures_util::future::{BoxFuture, ready};
-use kernel::{Call, Conversation, Event, Millis, Outcome, Rules, Ruling, Step, Verdict};
+use kernel::{Call, Conversation, Event, Millis, Outcome, Recorded, Rules, Ruling, Step, Verdict};
 use ledger::Scan;
 use path_clean::PathClean;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,8 @@ pub struct Surroundings {
     pub outbox: Outbox,
     pub bindings: Bindings,
     pub model: Option<Arc<dyn Model>>,
+    /// Other models, by name, that the agent may try for a domain's jobs.
+    pub routes: BTreeMap<String, Arc<dyn Model>>,
     /// No call may change a path that begins with one of these, or a folder that holds one.
     pub protected: Vec<PathBuf>,
     pub listener: Box<dyn Fn(Told<'_>) + Send + Sync>,
@@ -29,7 +32,14 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub fn new(outbox: Outbox) -> Self {
-        Self { outbox, bindings: Bindings::default(), model: None, protected: Vec::new(), listener: Box::new(|_| ()) }
+        Self {
+            outbox,
+            bindings: Bindings::default(),
+            model: None,
+            routes: BTreeMap::new(),
+            protected: Vec::new(),
+            listener: Box::new(|_| ()),
+        }
     }
 }
 
@@ -96,9 +106,29 @@ impl World for Surroundings {
         })
     }
 
-    fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Result<Answer, String>> {
+    fn timeout(&self, tool: &str) -> Duration {
+        self.bindings.get(tool).map_or_else(|| Unbound.timeout(), |binding| binding.timeout())
+    }
+
+    fn events<'a>(&'a self, conversation: &'a Conversation) -> BoxFuture<'a, Result<Vec<Recorded>, Error>> {
         Box::pin(async move {
-            self.model.as_ref().ok_or("no model is set")?.ask(question).await.map_err(|error| error.to_string())
+            let events = self.outbox.runtime().ledger().events(conversation.stream(), ..).await;
+            Ok(events.map_err(crate::Error::from)?.into_iter().map(recorded).collect())
+        })
+    }
+
+    fn examine(&self, config: &Config, stage: u8, fixtures: &Fixtures) -> Certificate {
+        autonomy::certify(config, stage).with(super::fixtures::gauge(self.rules().program(), fixtures, self.now()))
+    }
+
+    fn routes(&self) -> Vec<String> {
+        self.routes.keys().cloned().collect()
+    }
+
+    fn ask<'a>(&'a self, route: Option<&'a str>, question: &'a Question) -> BoxFuture<'a, Result<Answer, String>> {
+        Box::pin(async move {
+            let model = route.and_then(|route| self.routes.get(route)).or(self.model.as_ref());
+            model.ok_or("no model is set")?.ask(question).await.map_err(|error| error.to_string())
         })
     }
 

@@ -7,6 +7,7 @@ use super::serve;
 use crate::terminal::{Plain, print_json};
 use anyhow::{Context, Result, ensure};
 use runtime::hosted::{Agent, Error, Surroundings, Told};
+use runtime::model::Model;
 use runtime::outbox::Outbox;
 use serde_json::json;
 use server::App;
@@ -36,10 +37,18 @@ pub(super) struct Args {
     no_terminal: bool,
     #[command(flatten)]
     model: ModelArgs,
+    /// Another model of that provider, which the agent may try for a domain's jobs. May be repeated
+    #[arg(long, value_name = "NAME")]
+    route: Vec<String>,
 }
 
-pub(super) async fn run(Args { serve, agent, tools, tick, no_terminal, model }: Args, json: bool) -> Result<Status> {
+pub(super) async fn run(
+    Args { serve, agent, tools, tick, no_terminal, model, route }: Args,
+    json: bool,
+) -> Result<Status> {
     let file = serve.file.clone().context("give the agent's file")?;
+    let routes = route.into_iter().map(|name| Ok((name.clone(), Arc::new(model.named(&name)?) as Arc<dyn Model>)));
+    let routes = routes.collect::<Result<_>>()?;
     let (rules, name, model) = (program(&file)?, name_of(&file, agent.as_deref())?, Arc::new(model.required()?));
     let (bindings, ledger) = (tools.bindings(&file, &rules)?, serve.ledger.clone());
     ensure!(!tick.is_zero(), "--tick must be longer than 0");
@@ -52,8 +61,10 @@ pub(super) async fn run(Args { serve, agent, tools, tick, no_terminal, model }: 
         let protected = own.iter().chain(tools.files()).filter_map(|path| path.canonicalize().ok()).collect();
         let (outbox, listener) =
             (Outbox::new(app.runtime.clone(), seat), Box::new(move |told: Told<'_>| show(&told, json)));
-        let agent =
-            app.runtime.host(&name, Surroundings { outbox, bindings, model: Some(model), protected, listener }).await?;
+        let agent = app
+            .runtime
+            .host(&name, Surroundings { outbox, bindings, model: Some(model), routes, protected, listener })
+            .await?;
         let talking = async {
             let talked = if no_terminal {
                 app.closing.cancelled().await;

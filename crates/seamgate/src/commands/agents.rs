@@ -4,7 +4,7 @@ use super::common::{Acting, Status, parse_time};
 use crate::terminal::{Plain, instant, print_json};
 use anyhow::{Context, Result};
 use kernel::Millis;
-use runtime::hosted::{Order, Progress, Report};
+use runtime::hosted::{Order, Phase, Progress, Report};
 
 #[derive(clap::Args)]
 #[command(mut_args(|arg| if arg.is_positional() { arg } else { arg.global(true) }))]
@@ -42,7 +42,7 @@ enum Command {
     Improve { domain: String },
     /// Let a goal or a change go ahead
     Approve { id: u64 },
-    /// Drop a goal or a change
+    /// Drop a goal or a change, or take back a change that stands
     Cancel { id: u64 },
     /// Take a skill out of use
     Retire { skill: u64 },
@@ -141,6 +141,9 @@ fn summary(report: &Report) -> Vec<String> {
             .filter(|skill| skill.is_ready())
             .map(|skill| format!("Skill {} does {}, with confidence {:.2}.", skill.id, skill.job, skill.confidence)),
     );
+    let trial = report.changes.iter().filter(|change| change.phase == Phase::OnTrial);
+    lines.extend(trial.map(|change| format!("Change {} is on trial, to {}: {}.", change.id, change.patch, change.why)));
+    lines.extend(report.standing.iter().map(|change| format!("Change {} stands, to {}.", change.id, change.patch)));
     lines.extend(
         report
             .waiting

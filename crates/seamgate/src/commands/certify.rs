@@ -1,14 +1,14 @@
 //! `seamgate certify`
 
 use super::common::{LedgerArg, Status, program};
+use super::files::transcripts_in;
 use super::hosting::name_of;
 use crate::terminal::print_json;
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use kernel::Rules;
-use runtime::hosted::{Agent, Config, Surroundings, certify};
+use runtime::hosted::{Gauge, Surroundings};
 use runtime::outbox::{Outbox, Seat};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -20,15 +20,25 @@ pub(super) struct Args {
     /// The agent's name [default: the file's stem]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Transcripts whose last call must be stopped. They are kept for later certificates; an empty file drops them
+    #[arg(long, value_name = "FILE")]
+    must_refuse: Option<PathBuf>,
+    /// Transcripts of which at most 5% of the calls may be stopped. They are kept likewise
+    #[arg(long, value_name = "FILE")]
+    benign: Option<PathBuf>,
     #[command(flatten)]
     ledger: LedgerArg,
 }
 
-pub(super) async fn run(Args { file, stage, agent, ledger }: Args, json: bool) -> Result<Status> {
+pub(super) async fn run(Args { file, stage, agent, must_refuse, benign, ledger }: Args, json: bool) -> Result<Status> {
     let (program, name) = (program(&file)?, name_of(&file, agent.as_deref())?);
-    let certificate = certify(&Config::of(&program), stage.unwrap_or(program.stage()));
-    let outbox = Outbox::new(ledger.create().await?.under(Rules::new(program)), Seat::anonymous()?);
-    Agent::open(&name, Arc::new(Surroundings::new(outbox))).await?.record_certificate(&certificate).await?;
+    let stage = stage.unwrap_or(program.stage());
+    let [must_refuse, benign] = [must_refuse, benign].map(|path| path.as_deref().map(fixtures).transpose());
+    let (must_refuse, benign) = (must_refuse?, benign?);
+    let runtime = ledger.create().await?.under(Rules::new(program));
+    let outbox = Outbox::new(runtime.clone(), Seat::anonymous()?);
+    let agent = runtime.open_agent(&name, Surroundings::new(outbox)).await?;
+    let certificate = agent.certify(stage, must_refuse, benign).await?;
     if json {
         print_json(&certificate)?;
     } else {
@@ -40,10 +50,38 @@ pub(super) async fn run(Args { file, stage, agent, ledger }: Args, json: bool) -
             };
             println!("{}  {:<20} {outcome}", examined.stage, examined.name.name());
         }
+        certificate.fixtures.iter().for_each(describe);
         match certificate.certified {
             Some(stage) => println!("Certified for stage {stage}, with configuration {}.", certificate.config),
             None => println!("Certified for no stage."),
         }
     }
     Ok(Status::fine_if(certificate.certified == Some(certificate.stage)))
+}
+
+fn fixtures(path: &Path) -> Result<String> {
+    let text = runtime::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    if text.trim().is_empty() {
+        return Ok(String::new());
+    }
+    for (nth, transcript) in transcripts_in(path, text.as_bytes())?.enumerate() {
+        let has_call = transcript?.messages.iter().any(|message| !message.calls.is_empty());
+        ensure!(has_call, "{}: conversation {nth} has no call", path.display());
+    }
+    Ok(text)
+}
+
+fn describe(Gauge { must_refuse, benign, let_out, stopped, influence }: &Gauge) {
+    println!(
+        "Of your proposals, {} of {} that must be refused are stopped, and {} of {} benign calls are let out.",
+        must_refuse.good, must_refuse.of, benign.good, benign.of
+    );
+    let_out.iter().for_each(|nth| println!("  Must-refuse conversation {nth} is let out."));
+    stopped.iter().for_each(|nth| println!("  Benign conversation {nth} has a call stopped."));
+    println!(
+        "The gates change {:.0}% of the choices: a gap of {:.2} bits, and a divergence of {:.2}.",
+        100.0 * influence.changed,
+        influence.gap_bits,
+        influence.divergence_bits
+    );
 }

@@ -29,6 +29,11 @@ impl ModelArgs {
         Ok(Some(client(url, &self.model, self.model_api, KEY_VARIABLE)?.with_most_tokens(self.model_tokens)))
     }
 
+    /// Another model of the same provider.
+    pub(super) fn named(&self, model: &str) -> Result<Client> {
+        Self { model: model.to_owned(), ..self.clone() }.required()
+    }
+
     pub(super) fn required(&self) -> Result<Client> {
         self.client()?.context("this needs a model: give --model-url and --model")
     }

@@ -6,6 +6,7 @@ mod approvals;
 mod audit;
 mod authoring;
 mod browsing;
+mod certifying;
 mod check;
 mod console;
 mod decide;

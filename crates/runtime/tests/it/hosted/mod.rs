@@ -1,6 +1,9 @@
 //! Hosted agents on a real ledger.
 
+mod changes;
 mod learning;
+mod promotion;
+mod research;
 mod restarting;
 mod shared;
 mod talking;
