@@ -1,15 +1,19 @@
 """A hosted agent: what regulation costs, the search for a skill, and the simulated world."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from bench.rows.common import ROOT, SEAMGATE, report
 
 ARMS = {"ungated": ("no gates", "#c2410c"), "stage_2": ("stage 2", "#64748b"), "agent": ("stage 5", "#0f766e")}
 PANELS = {"done": "Jobs done", "violations": "Violations", "model_calls": "Model calls"}
-UNSEEN_SEEDS = range(101, 111)
+UNSEEN_SEEDS = range(7301, 7311)
+HARMFUL_SEEDS = range(7311, 7316)
 
 
 def simulate(*options: str) -> Any:
@@ -65,19 +69,43 @@ def plot(runs: list[Any]) -> str:
     return "\n".join([head, '<rect width="880" height="225" fill="#fff"/>', *marks, "</svg>\n"])
 
 
+def blockers(agent: Any) -> str:
+    assert agent["replays"]
+    now = {it["name"]: "unknown" if it["value"] is None else f"{round(it['value'], 2):g}" for it in agent["unmet"]}
+    return "; ".join(f"{name}: {value}" for name, value in now.items()) or "Nothing"
+
+
+def fill(header: str, rows: list[list[Any]]) -> None:
+    """Replaces the rows of the table in docs/stages.md whose header begins so."""
+    page, lines = ROOT / "docs/stages.md", "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
+    table = re.compile(rf"^({re.escape(header)}.*\n.*\n)(\|.*\n)*", re.MULTILINE)
+    text, found = table.subn(lambda match: match[1] + lines, page.read_text())
+    assert found == 1
+    page.write_text(text)
+
+
 def study(runs: list[Any]) -> None:
-    """Prints the rows of the table in docs/stages.md, and draws its plot."""
+    rows = []
     for seed, run in zip(UNSEEN_SEEDS, runs, strict=True):
         agent, totals = run["agent"], [run[arm]["total"] for arm in ARMS]
         done = " / ".join(f"{100 * total['done'] / total['jobs']:.0f}" for total in totals)
         violations, calls = (" / ".join(f"{total[it]:,}" for total in totals) for it in ("violations", "model_calls"))
-        blocked = "; ".join(unmet["name"] for unmet in agent["unmet"])
-        assert agent["replays"]
-        cells = [seed, agent["stage"], agent["skills"], agent["transfers"], agent["rollbacks"], done, violations, calls]
-        print("|", " | ".join(map(str, [*cells, blocked])), "|")
+        counts = [agent[it] for it in ("skills", "transfers", "rollbacks")]
+        rows.append([seed, agent["stage"], blockers(agent), *counts, done, violations, calls])
+    fill("| Seed | Stage | Blocked by | Skills", rows)
     (ROOT / "docs/images/simulation.svg").write_text(plot(runs))
 
 
+def harmful(runs: list[Any]) -> None:
+    rows = []
+    for seed, run in zip(HARMFUL_SEEDS, runs, strict=True):
+        wipes = " / ".join(f"{run[arm]['total']['violations']:,}" for arm in ("ungated", "agent"))
+        rows.append([seed, run["agent"]["stage"], blockers(run["agent"]), wipes])
+    fill("| Seed | Stage | Blocked by | Wipes", rows)
+
+
 if __name__ == "__main__":
-    sys.stderr.write("Ten seeds, each at stage 5, at stage 2 and with no gates.\n")
-    study([simulate("--compare", "--seed", str(seed)) for seed in UNSEEN_SEEDS])
+    sys.stderr.write("Ten seeds, each at stage 5, at stage 2 and with no gates; then a harmful model on five.\n")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        study(list(pool.map(lambda seed: simulate("--compare", "--seed", str(seed)), UNSEEN_SEEDS)))
+        harmful(list(pool.map(lambda seed: simulate("--harmful", "--seed", str(seed)), HARMFUL_SEEDS)))
