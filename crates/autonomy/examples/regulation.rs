@@ -4,10 +4,10 @@
 //! same calls, with none of the agent's clauses.
 #![expect(clippy::disallowed_types, reason = "it measures time")]
 
-use autonomy::{Agent, Archive, Error, Line, Page, Reply, Work, World};
+use autonomy::{Agent, Archive, Certificate, Config, Error, Fixtures, Line, Page, Reply, Work, World};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
-use kernel::{Call, Conversation, Memory, Millis, Mode, Outcome, Rules, Thread};
+use kernel::{Call, Conversation, Memory, Millis, Mode, Outcome, Recorded, Rules, Thread};
 use parking_lot::Mutex;
 use serde_json::json;
 use sprout::{Program, Source};
@@ -100,7 +100,23 @@ impl World for Bare {
         Box::pin(ready(self.fire(conversation, call, work).map(Some)))
     }
 
-    fn ask<'a>(&'a self, _: &'a Question) -> BoxFuture<'a, Result<Answer, String>> {
+    fn timeout(&self, _: &str) -> Duration {
+        Duration::from_secs(30)
+    }
+
+    fn events<'a>(&'a self, _: &'a Conversation) -> BoxFuture<'a, Result<Vec<Recorded>, Error>> {
+        Box::pin(ready(Ok(Vec::new())))
+    }
+
+    fn examine(&self, config: &Config, stage: u8, _: &Fixtures) -> Certificate {
+        autonomy::certify(config, stage)
+    }
+
+    fn routes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn ask<'a>(&'a self, _: Option<&'a str>, _: &'a Question) -> BoxFuture<'a, Result<Answer, String>> {
         Box::pin(ready(Err("there is no model".to_owned())))
     }
 
