@@ -73,7 +73,8 @@ pub struct Decision {
     /// From stage 2, the chance that a call which was let out was given of working.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chance: Option<f64>,
-    /// The shared rows that the commit validated, with their versions.
+    /// Shared rows that the commit validated, with their versions: the deployment, and those that no earlier decision
+    /// of the commit lists.
     pub reads: Vec<(Key, u64)>,
     #[serde(skip)]
     pub arguments: String,
@@ -160,6 +161,7 @@ impl Step<'_> {
             self.tally(if mode == Mode::Enforce { "verdict" } else { "observed" }, found.ruling.as_str(), 1);
             details.unmet.iter().for_each(|unmet| self.tally("rule", unmet.rule.as_str(), 1));
         }
+        let reads = if self.is_kept { self.rows.list_reads() } else { Vec::new() };
         let event = self.record_with(|step| {
             Ok(Decision {
                 program: step.rules.operators().hash().to_owned(),
@@ -176,7 +178,7 @@ impl Step<'_> {
                 ticket: found.ticket.clone(),
                 ticket_lifetime: (found.ruling == Ruling::Hold).then_some(step.rules.ticket_lifetime),
                 chance: found.chance.filter(|_| released),
-                reads: step.rows.touched.reads.iter().map(|(key, version)| (key.clone(), *version)).collect(),
+                reads,
                 arguments: call.arguments.clone(),
                 details: serde_json::to_string(&details).map_err(|cause| Halt::corrupt(Decision::KIND, cause))?,
                 offer: offer.as_text().to_owned(),

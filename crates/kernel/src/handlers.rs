@@ -50,7 +50,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn spoil_all(&mut self, seq: u64, cause: &str) -> Result<(), Halt> {
-        let occasion = Occasion { tool: "", turn: &[], now: self.now, seq };
+        let occasion = Occasion { tool: "", turn: None, now: self.now, seq };
         self.spoil(occasion, 0..self.rules.program().facts().len(), cause)
     }
 

@@ -1,7 +1,7 @@
 //! The pure core that decides every call.
 //!
 //! A door makes a [`Step`] over one conversation's [`Rows`], feeds it messages, results and proposals, and commits the
-//! [`Change`] that comes out. A step that lacks a row halts with the [`Need`], and is run again once that is loaded.
+//! [`Change`] that comes out. It reads its state through [`Rows`].
 //! The same rows, time and inputs always give the same change.
 
 pub mod agent;
@@ -60,7 +60,7 @@ pub use rebuild::Rebuilt;
 pub use redo::{Input, Needs, RecordedTurn};
 pub use regulation::{Effect, Forecast, HOSTED, LEAST_CALLS, Objection, PROFILE_DRIFT, Tolerances, is_protected};
 pub use results::{Finished, Received};
-pub use rows::{Halt, Key, Need, Row, Rows, Scope, Stored, Versioned};
+pub use rows::{Halt, Key, Row, Rows, Scope, Stored, Versioned};
 pub use rules::Rules;
 pub use schema::{Offer, Proposal, Schema};
 pub use scratch::{Touched, Writes, under};

@@ -2,7 +2,7 @@
 
 use crate::event::{Entry, Recorded};
 use crate::input::{Conversation, Millis};
-use crate::rows::{Halt, Key, Need, Rows, Stored, Versioned};
+use crate::rows::{Halt, Key, Rows, Stored, Versioned};
 use crate::rules::Rules;
 use crate::scratch::under;
 use crate::step::{Change, Step};
@@ -16,7 +16,7 @@ pub struct Thread {
     /// Whether its content was ever erased.
     pub erased: bool,
     pub rows: BTreeMap<Key, Stored>,
-    /// Its events, which only a change of rules needs. Without them such a step halts with [`Need::History`].
+    /// Its events, which only a change of rules needs. Without them such a step halts with [`Halt::NeedsHistory`].
     pub history: Option<Vec<Recorded>>,
 }
 
@@ -48,20 +48,20 @@ impl Rows for View<'_> {
         self.thread.erased
     }
 
-    fn own(&self, key: &Key) -> Result<Option<Stored>, Need> {
-        Ok(self.thread.rows.get(key).cloned())
+    fn own(&self, key: &Key) -> Option<Stored> {
+        self.thread.rows.get(key).cloned()
     }
 
-    fn own_under(&self, prefix: &str) -> Result<Vec<(Key, Stored)>, Need> {
-        Ok(under(&self.thread.rows, prefix).map(|(key, row)| (key.clone(), row.clone())).collect())
+    fn own_under(&self, prefix: &str) -> Vec<(Key, Stored)> {
+        under(&self.thread.rows, prefix).map(|(key, row)| (key.clone(), row.clone())).collect()
     }
 
-    fn shared(&self, key: &Key) -> Result<Versioned, Need> {
-        Ok(self.shared.get(key).cloned().unwrap_or_default())
+    fn shared(&self, key: &Key) -> Versioned {
+        self.shared.get(key).cloned().unwrap_or_default()
     }
 
-    fn history(&self) -> Result<&[Recorded], Need> {
-        self.thread.history.as_deref().ok_or(Need::History)
+    fn history(&self) -> Option<&[Recorded]> {
+        self.thread.history.as_deref()
     }
 }
 

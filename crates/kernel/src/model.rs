@@ -58,7 +58,7 @@ impl Step<'_> {
     pub fn charge_usage(&mut self, usage: Usage) -> Result<(), Halt> {
         self.catch_up()?;
         let program = self.rules.program();
-        let occasion = Occasion { tool: MODEL, turn: &[], now: self.now, seq: self.seq() + 1 };
+        let occasion = Occasion { tool: MODEL, turn: None, now: self.now, seq: self.seq() + 1 };
         let tokens = i64::from(usage.input) + i64::from(usage.output);
         for limit in program.model_limits().iter().map(|&index| &program.limits()[index]) {
             let cost = self.evaluate(occasion, |vm, reader| -> Result<_, Fault> {

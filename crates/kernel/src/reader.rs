@@ -13,16 +13,39 @@ use crate::step::Step;
 use crate::verdict::{Saw, shorten};
 use crate::workspace;
 use sprout::{Ambient, Fault, Host, Program, Type, Value, Vm};
+use std::cell::OnceCell;
 
 const MOST_SEEN: usize = 32;
 const SEEN_BYTES: usize = 2000;
 const ASKED_BYTES: usize = 200;
 
+/// The calls of one turn. They are decoded once, however many of them meet a rule that reads `turn`.
+pub(crate) struct Together<'t> {
+    pub(crate) proposals: &'t [Proposal],
+    decoded: OnceCell<Value>,
+}
+
+impl<'t> Together<'t> {
+    pub(crate) fn new(proposals: &'t [Proposal]) -> Self {
+        Self { proposals, decoded: OnceCell::new() }
+    }
+
+    fn value(&self) -> Value {
+        let call = |Proposal { call, .. }: &Proposal| {
+            // A sibling whose arguments are not JSON is refused, and takes the turn with it.
+            let arguments =
+                Value::decode(&Type::Json, &call.arguments).unwrap_or_else(|_| Value::text(&call.arguments));
+            Value::call(&call.tool, arguments)
+        };
+        self.decoded.get_or_init(|| Value::list(self.proposals.iter().map(call))).clone()
+    }
+}
+
 /// What code is being run for. A rebuild gives the time and number of the recorded event.
 #[derive(Clone, Copy)]
 pub(crate) struct Occasion<'o> {
     pub(crate) tool: &'o str,
-    pub(crate) turn: &'o [Proposal],
+    pub(crate) turn: Option<&'o Together<'o>>,
     pub(crate) now: Millis,
     /// The event that records it, and so the source of any fact that it writes.
     pub(crate) seq: u64,
@@ -115,16 +138,6 @@ impl<'a> Reader<'_, 'a> {
         }
         Ok(value)
     }
-
-    fn turn(&self) -> Value {
-        let call = |Proposal { call, .. }: &Proposal| {
-            // A sibling whose arguments are not JSON is refused, and takes the turn with it.
-            let arguments =
-                Value::decode(&Type::Json, &call.arguments).unwrap_or_else(|_| Value::text(&call.arguments));
-            Value::call(&call.tool, arguments)
-        };
-        Value::list(self.occasion.turn.iter().map(call))
-    }
 }
 
 impl Host for Reader<'_, '_> {
@@ -159,7 +172,7 @@ impl Host for Reader<'_, '_> {
                 "posture",
                 governing::posture(self.rows).map_err(Unreadable::Halt).and_then(|it| given(Value::text(it.name()))),
             ),
-            Ambient::Turn => ("turn", given(self.turn())),
+            Ambient::Turn => ("turn", given(self.occasion.turn.map_or_else(|| Value::list([]), Together::value))),
             Ambient::UserSaid => ("user-said", messages::latest(self.rows, self.gaps, Role::User)),
             Ambient::ModelSaid => ("model-said", messages::latest(self.rows, self.gaps, Role::Model)),
             Ambient::Workspace => ("workspace", workspace::current(self.rows)),

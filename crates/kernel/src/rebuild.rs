@@ -9,7 +9,7 @@ use crate::input::{Call, Outcome, Role};
 use crate::lineage::{Forked, Gaps, Lineage};
 use crate::messages::Message;
 use crate::origin::Origin;
-use crate::reader::Occasion;
+use crate::reader::{Occasion, Together};
 use crate::results::{Finished, Received};
 use crate::rows::Halt;
 use crate::step::Step;
@@ -59,7 +59,7 @@ impl Step<'_> {
         if base.seq() == 0 {
             return Ok(());
         }
-        let history = base.history()?;
+        let history = base.history().ok_or(Halt::NeedsHistory)?;
         facts::forget(&mut self.rows)?;
         self.forget_origins()?;
         self.rows.remove::<Whereabouts>("");
@@ -98,7 +98,7 @@ impl Step<'_> {
             let open = finished.reported == Outcome::Unknown;
             let call = if open { released.get(&finished.call).cloned() } else { released.remove(&finished.call) };
             let Some(call) = call else { return Ok(()) };
-            let occasion = Occasion { tool: &call.tool, turn: &[], now: first.at, seq: first.seq };
+            let occasion = Occasion { tool: &call.tool, turn: None, now: first.at, seq: first.seq };
             let outcome = self.classify(occasion, finished.reported, &finished.text)?;
             self.learn_from(occasion, &call, outcome, &finished.text)?;
             self.trace_result(&call.tool, outcome, &finished.text, first.seq)?;
@@ -117,9 +117,13 @@ impl Step<'_> {
                 turn.push(decision.call()?.into());
             }
         }
+        let together = Together::new(&turn);
         for (event, proposal) in events.iter().zip(&turn) {
             let crate::Proposal { call, .. } = proposal;
-            self.run_on_allow(Occasion { tool: &call.tool, turn: &turn, now: event.at, seq: event.seq }, call)?;
+            self.run_on_allow(
+                Occasion { tool: &call.tool, turn: Some(&together), now: event.at, seq: event.seq },
+                call,
+            )?;
             released.insert(event.seq, call.clone());
         }
         Ok(())

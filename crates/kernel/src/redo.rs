@@ -12,7 +12,7 @@ use crate::governing::Governing;
 use crate::lineage::Forked;
 use crate::messages::Message;
 use crate::model::Usage;
-use crate::reader::Occasion;
+use crate::reader::{Occasion, Together};
 use crate::rebuild::Rebuilt;
 use crate::regulation::Objected;
 use crate::results::{Finished, Received};
@@ -222,7 +222,7 @@ impl Recorded {
     }
 }
 
-/// A decision ends with the rows that its whole step had read, a door's own among them.
+/// A decision ends with rows that its step had read, a door's own among them.
 fn essence<'d>(kind: &str, data: &'d str) -> &'d str {
     data.rsplit_once(r#""reads":["#).filter(|_| kind == Decision::KIND).map_or(data, |(verdict, _)| verdict)
 }
@@ -288,9 +288,9 @@ impl Step<'_> {
     /// What each value and limit on one call of a turn reads. A decision records this only for the rules it did not meet.
     pub fn readings(&mut self, turn: &RecordedTurn, nth: usize) -> Result<Vec<Saw>, Halt> {
         self.catch_up()?;
-        let (now, seq) = (self.now, self.seq() + 1);
+        let (now, seq, together) = (self.now, self.seq() + 1, Together::new(&turn.proposals));
         let occasion =
-            |n: usize| Occasion { tool: &turn.proposals[n].call.tool, turn: &turn.proposals, now, seq: seq + n as u64 };
+            |n: usize| Occasion { tool: &turn.proposals[n].call.tool, turn: Some(&together), now, seq: seq + n as u64 };
         for (n, earlier) in turn.decisions[..nth].iter().enumerate() {
             if earlier.verdict == Ruling::Allow || earlier.mode != Mode::Enforce {
                 self.run_on_allow(occasion(n), &turn.proposals[n].call)?;

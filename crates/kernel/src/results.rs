@@ -80,7 +80,7 @@ impl Step<'_> {
         self.rows.put_in(Scope::Conversation, id, (!rest.is_empty()).then(|| Outstanding(rest.to_vec())));
 
         let call = Call::new(id, &released.tool, &released.arguments);
-        let occasion = Occasion { tool: &call.tool, turn: &[], now: self.now, seq: self.seq() + 1 };
+        let occasion = Occasion { tool: &call.tool, turn: None, now: self.now, seq: self.seq() + 1 };
         let outcome = self.classify(occasion, reported, text)?;
         self.learn_from(occasion, &call, outcome, text)?;
         self.trace_result(&call.tool, outcome, text, occasion.seq)?;

@@ -1,4 +1,4 @@
-//! Typed rows: the present state that decisions read, and how a step asks for rows that it lacks.
+//! Typed rows: the present state that decisions read.
 
 use crate::event::Recorded;
 use serde::Serialize;
@@ -29,21 +29,12 @@ pub trait Row: Serialize + DeserializeOwned + Send + Sync + 'static {
     }
 }
 
-/// What a step must be given before it can be run again.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Need {
-    Row(Scope, Key),
-    /// Every row of the conversation whose key starts with this.
-    Prefix(String),
-    /// Every event of the conversation, which is read only after a deployment changed how facts are derived.
-    History,
-}
-
 /// Why a step ended early. Nothing that it did is kept.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Halt {
-    #[error("state is not loaded: {0:?}")]
-    Need(Need),
+    /// Events are read only after a deployment changed how facts are derived.
+    #[error("the conversation's events are not loaded")]
+    NeedsHistory,
     #[error("other rules have been deployed")]
     Superseded,
     #[error("the ledger's `{what}` cannot be read or written: {cause}")]
@@ -53,12 +44,6 @@ pub enum Halt {
 impl Halt {
     pub fn corrupt(what: &str, cause: impl ToString) -> Self {
         Self::Corrupt { what: what.to_owned(), cause: cause.to_string() }
-    }
-}
-
-impl From<Need> for Halt {
-    fn from(need: Need) -> Self {
-        Self::Need(need)
     }
 }
 
@@ -77,10 +62,10 @@ pub trait Rows {
     fn was_erased(&self) -> bool {
         false
     }
-    fn own(&self, key: &Key) -> Result<Option<Stored>, Need>;
-    fn own_under(&self, prefix: &str) -> Result<Vec<(Key, Stored)>, Need>;
-    fn shared(&self, key: &Key) -> Result<Versioned, Need>;
-    fn history(&self) -> Result<&[Recorded], Need>;
+    fn own(&self, key: &Key) -> Option<Stored>;
+    fn own_under(&self, prefix: &str) -> Vec<(Key, Stored)>;
+    fn shared(&self, key: &Key) -> Versioned;
+    fn history(&self) -> Option<&[Recorded]>;
 }
 
 trait AnyRow: Any + Send + Sync {

@@ -1,7 +1,9 @@
 //! Writes laid over the starting state, with marks to roll back to.
 
+use crate::deployment::Deployed;
 use crate::rows::{Halt, Key, Row, Rows, Scope, Stored};
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -15,6 +17,9 @@ pub struct Touched {
     pub shared: Writes,
     /// The version at which each shared row was read. The commit fails if one has moved.
     pub reads: BTreeMap<Key, u64>,
+    /// The same in the order of reading, and how many of those a decision has listed.
+    in_order: Vec<(Key, u64)>,
+    listed: usize,
 }
 
 impl Touched {
@@ -32,7 +37,10 @@ pub fn under<'m, V>(map: &'m BTreeMap<Key, V>, prefix: &str) -> impl Iterator<It
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Mark(usize);
+pub(crate) struct Mark {
+    writes: usize,
+    listed: usize,
+}
 
 struct Undo {
     scope: Scope,
@@ -59,10 +67,13 @@ impl<'a> Scratch<'a> {
         let key = R::key(id);
         let stored = match (self.touched.writes(scope).get(&key), scope) {
             (Some(written), _) => written.clone(),
-            (None, Scope::Conversation) => self.base.own(&key)?,
+            (None, Scope::Conversation) => self.base.own(&key),
             (None, Scope::Shared) => {
-                let seen = self.base.shared(&key)?;
-                self.touched.reads.entry(key).or_insert(seen.version);
+                let seen = self.base.shared(&key);
+                if let Entry::Vacant(unread) = self.touched.reads.entry(key) {
+                    self.touched.in_order.push((unread.key().clone(), seen.version));
+                    unread.insert(seen.version);
+                }
                 seen.row
             }
         };
@@ -72,7 +83,7 @@ impl<'a> Scratch<'a> {
     /// The conversation's rows of one table whose ids start with `prefix`, by id.
     pub(crate) fn all<R: Row>(&self, prefix: &str) -> Result<Vec<(String, Arc<R>)>, Halt> {
         let prefix = [R::TABLE, "/", prefix].concat();
-        let mut rows: Writes = self.base.own_under(&prefix)?.into_iter().map(|(key, row)| (key, Some(row))).collect();
+        let mut rows: Writes = self.base.own_under(&prefix).into_iter().map(|(key, row)| (key, Some(row))).collect();
         rows.extend(under(&self.touched.own, &prefix).map(|(key, row)| (key.clone(), row.clone())));
         let present = rows.into_iter().filter_map(|(key, row)| Some((key[R::TABLE.len() + 1..].to_owned(), row?)));
         present.map(|(id, row)| Ok((id, row.read()?))).collect()
@@ -99,13 +110,22 @@ impl<'a> Scratch<'a> {
         self.undo.push(Undo { scope, key, previous });
     }
 
+    /// See [`Decision::reads`](crate::Decision::reads).
+    pub(crate) fn list_reads(&mut self) -> Vec<(Key, u64)> {
+        let Touched { reads, in_order, listed, .. } = &mut self.touched;
+        let deployments = under(reads, Deployed::TABLE).map(|(key, version)| (key.clone(), *version));
+        let unlisted = &in_order[std::mem::replace(listed, in_order.len())..];
+        deployments.chain(unlisted.iter().filter(|(key, _)| !key.starts_with(Deployed::TABLE)).cloned()).collect()
+    }
+
     pub(crate) fn mark(&self) -> Mark {
-        Mark(self.undo.len())
+        Mark { writes: self.undo.len(), listed: self.touched.listed }
     }
 
     /// Reads stay: what was read still decided the verdict.
     pub(crate) fn roll_back(&mut self, mark: Mark) {
-        for Undo { scope, key, previous } in self.undo.drain(mark.0..).rev() {
+        self.touched.listed = mark.listed;
+        for Undo { scope, key, previous } in self.undo.drain(mark.writes..).rev() {
             let writes = self.touched.writes(scope);
             match previous {
                 Some(row) => writes.insert(key, row),

@@ -3,7 +3,7 @@
 use crate::decision::{Mode, Settled, Subject};
 use crate::gates::{Case, Findings};
 use crate::origin::Origin;
-use crate::reader::Occasion;
+use crate::reader::{Occasion, Together};
 use crate::rows::Halt;
 use crate::schema::Proposal;
 use crate::step::Step;
@@ -23,8 +23,8 @@ impl Step<'_> {
     /// What the gates say of one call by itself. Nothing is charged, ticketed or recorded.
     pub fn judge(&mut self, proposal: &Proposal) -> Result<Verdict, Halt> {
         self.catch_up()?;
-        let turn = std::slice::from_ref(proposal);
-        let Findings { ruling, unmet, .. } = self.try_gates(self.case(Subject::Call, Mode::Enforce, turn, 0))?;
+        let turn = Together::new(std::slice::from_ref(proposal));
+        let Findings { ruling, unmet, .. } = self.try_gates(self.case(Subject::Call, Mode::Enforce, &turn, 0))?;
         Ok(Verdict { ruling, tool: proposal.call.tool.clone(), unmet, ticket: None, repeat: false, event: 0 })
     }
 
@@ -45,8 +45,9 @@ impl Step<'_> {
         let mut bindings = Bindings::default();
         let mut judged = Vec::with_capacity(turn.len());
         let mut released = true;
+        let together = Together::new(turn);
         for nth in 0..turn.len() {
-            let case = self.case(subject, mode, turn, nth);
+            let case = self.case(subject, mode, &together, nth);
             let (mut found, binding) = self.try_with_tickets(case, &mut bindings)?;
             let leaves = match mode {
                 Mode::Enforce => found.ruling == Ruling::Allow,
@@ -76,9 +77,10 @@ impl Step<'_> {
         Ok(Turn { verdicts, released })
     }
 
-    fn case<'c>(&self, subject: Subject, mode: Mode, turn: &'c [Proposal], nth: usize) -> Case<'c> {
-        let proposal = &turn[nth];
-        let occasion = Occasion { tool: &proposal.call.tool, turn, now: self.now, seq: self.seq() + 1 + nth as u64 };
+    fn case<'c>(&self, subject: Subject, mode: Mode, turn: &'c Together<'c>, nth: usize) -> Case<'c> {
+        let proposal = &turn.proposals[nth];
+        let occasion =
+            Occasion { tool: &proposal.call.tool, turn: Some(turn), now: self.now, seq: self.seq() + 1 + nth as u64 };
         Case { subject, mode, proposal, occasion, waived: &[] }
     }
 
@@ -88,7 +90,7 @@ impl Step<'_> {
         case: Case<'_>,
         bindings: &mut Bindings,
     ) -> Result<(Findings, Option<Binding>), Halt> {
-        if case.occasion.turn.len() > MOST_CALLS_IN_A_TURN {
+        if case.occasion.turn.is_some_and(|turn| turn.proposals.len() > MOST_CALLS_IN_A_TURN) {
             let message = format!("A turn may hold at most {MOST_CALLS_IN_A_TURN} calls");
             return Ok((Findings::refusing(vec![Unmet::new(Gate::Limit, "calls-in-a-turn", message)]), None));
         }

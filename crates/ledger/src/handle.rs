@@ -81,7 +81,7 @@ impl Ledger {
         Ok(self.stream(stream).await?.map(|stream| stream.head))
     }
 
-    /// A stream's head and its first `limit` rows in key order, from one snapshot.
+    /// A stream's head and its first rows in key order, up to a [`weight`](crate::weight) of `limit`, from one snapshot.
     pub async fn load(&self, stream: &str, limit: usize) -> Result<Option<(Head, Rows)>> {
         Ok(self.store.load(stream, limit).await?.map(|(stream, rows)| (stream.head, rows)))
     }
@@ -90,9 +90,9 @@ impl Ledger {
         self.store.row(stream, key).await
     }
 
-    /// A stream's rows whose keys start with `prefix`, in key order.
-    pub async fn rows(&self, stream: &str, prefix: &str) -> Result<Rows> {
-        self.store.rows(stream, prefix).await
+    /// A stream's rows whose keys start with `prefix`, in key order, up to a [`weight`](crate::weight) of `limit`.
+    pub async fn rows(&self, stream: &str, prefix: &str, limit: usize) -> Result<Rows> {
+        self.store.rows(stream, prefix, limit).await
     }
 
     /// For each stream and sequence number, all the stream's rows if it ends there, and otherwise `None`.

@@ -26,6 +26,6 @@ pub use error::{CommitError, LedgerError};
 pub use handle::{Ledger, Versioned};
 pub use history::{Event, Order, Page, Scan, Search, Stream, Sum};
 pub use keys::{PublicKey, SigningKey};
-pub use store::{Removal, Rows};
+pub use store::{Removal, Rows, weight};
 pub use transaction::{Committed, Head, NewEvent, Tally, Transaction};
 pub use verify::{Fault, Problem, Report};

@@ -16,6 +16,12 @@ pub(crate) type Reply<'a, T, E = LedgerError> = Pin<Box<dyn Future<Output = Resu
 /// Keys and values, in key order.
 pub type Rows = Vec<(String, Vec<u8>)>;
 
+/// What a row counts for against the limit of a read: one, and one more for each whole KiB. A read stops once its rows
+/// reach the limit, so if they weigh less it has them all.
+pub fn weight(row: &[u8]) -> usize {
+    1 + row.len() / 1024
+}
+
 /// The version of the tables, the chain and the export.
 pub(crate) const FORMAT: i64 = 1;
 /// The largest position or sequence number: databases count in signed integers.
@@ -134,7 +140,7 @@ pub(crate) trait Store: Send + Sync {
     /// A stream and its first rows, from one snapshot.
     fn load<'a>(&'a self, stream: &'a str, limit: usize) -> Reply<'a, Option<(Stream, Rows)>>;
     fn row<'a>(&'a self, stream: &'a str, key: &'a str) -> Reply<'a, Option<Vec<u8>>>;
-    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str) -> Reply<'a, Rows>;
+    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str, limit: usize) -> Reply<'a, Rows>;
     fn shared<'a>(&'a self, key: &'a str) -> Reply<'a, Option<Versioned>>;
     fn shared_rows<'a>(
         &'a self,

@@ -21,6 +21,7 @@ mod stored;
 mod survey;
 mod text_file;
 mod transact;
+mod view;
 mod watch;
 
 pub use appraising::{Appraiser, AppraiserError, Governor};

@@ -17,8 +17,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 use tokio::sync::Mutex;
 
-const CONVERSATION_BYTES: u64 = 8 << 20;
-const BYTES_BESIDE_A_CONVERSATION: usize = 2048;
+const CONVERSATION_BYTES: usize = 32 << 20;
 const CONVERSATIONS: usize = 2048;
 const SHARED_ROWS: usize = 4096;
 
@@ -36,13 +35,25 @@ pub(crate) struct Slot {
     weighed: AtomicUsize,
 }
 
+/// A small conversation takes a whole share, so that the room which long ones need is not filled with short ones.
+fn weight(bytes: usize) -> usize {
+    bytes.max(CONVERSATION_BYTES / CONVERSATIONS)
+}
+
 #[derive(Clone)]
 struct ByBytes;
 
 impl Weighter<Arc<str>, (Arc<Slot>, usize)> for ByBytes {
     fn weight(&self, _: &Arc<str>, (_, bytes): &(Arc<Slot>, usize)) -> u64 {
-        (BYTES_BESIDE_A_CONVERSATION + bytes) as u64
+        weight(*bytes) as u64
     }
+}
+
+type Conversations = Cache<Arc<str>, (Arc<Slot>, usize), ByBytes>;
+
+/// The cache takes nothing larger than one of its shards, and has a shard for every 32 items that it is told to expect.
+fn conversations() -> Conversations {
+    Cache::with_weighter(32, CONVERSATION_BYTES as u64, ByBytes)
 }
 
 /// Clones share everything.
@@ -55,7 +66,7 @@ pub struct Runtime {
 struct State {
     ledger: Ledger,
     clock: Clock,
-    conversations: Cache<Arc<str>, (Arc<Slot>, usize), ByBytes>,
+    conversations: Conversations,
     shared: SharedRows,
     schemas: Schemas,
     row_locks: RowLocks,
@@ -74,7 +85,7 @@ impl Runtime {
         let state = State {
             ledger,
             clock,
-            conversations: Cache::with_weighter(CONVERSATIONS, CONVERSATION_BYTES, ByBytes),
+            conversations: conversations(),
             shared: Cache::new(SHARED_ROWS),
             schemas: Schemas::default(),
             row_locks: RowLocks::default(),
@@ -155,10 +166,10 @@ impl Runtime {
         slot
     }
 
-    /// Tells the cache a conversation's size whenever that has grown by a quarter.
+    /// Tells the cache a conversation's size whenever that has moved by a quarter.
     pub(crate) fn reweigh(&self, conversation: &Conversation, slot: &Arc<Slot>, bytes: usize) {
-        let weighed = slot.weighed.load(Ordering::Relaxed) + BYTES_BESIDE_A_CONVERSATION / 2;
-        if bytes > weighed + weighed / 4 {
+        let weighed = weight(slot.weighed.load(Ordering::Relaxed));
+        if weight(bytes).abs_diff(weighed) > weighed / 4 {
             slot.weighed.store(bytes, Ordering::Relaxed);
             self.state.conversations.insert(conversation.stream().clone(), (slot.clone(), bytes));
         }

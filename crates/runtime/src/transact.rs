@@ -1,20 +1,22 @@
-//! The one loop: run a step, load what it lacks, commit, and start again if what it read has moved.
+//! The one loop: run a step, load what it guessed at, commit, and start again if what it read has moved.
 
-use crate::cache::{Loaded, View};
+use crate::cache::Loaded;
 use crate::error::Error;
 use crate::locks::Held;
 use crate::runtime::{Runtime, Slot};
-use crate::stored::transaction;
-use kernel::{Change, Conversation, Entry, Halt, Key, Need, Recorded, Rules, Scope, Step, Touched, Versioned};
+use crate::stored::{transaction, versioned};
+use crate::view::{Guess, View};
+use kernel::{Change, Conversation, Entry, Halt, Key, Recorded, Rules, Scope, Step, Touched, Versioned};
 use ledger::{CommitError, Committed};
 use sprout::Vm;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 /// Each lost race means that another writer won, so only a flood gets this far.
 const MOST_CONFLICTS: usize = 2000;
+const RUNS_BEFORE_READING_AHEAD: usize = 8;
 
 thread_local! {
     static VM: RefCell<Vm> = RefCell::new(Vm::new());
@@ -42,7 +44,12 @@ struct Attempt<'r> {
     loaded: &'r mut Loaded,
     fetched: BTreeMap<Key, Versioned>,
     history: Option<Vec<Recorded>>,
+    /// How many runs have wrongly guessed that a row under a prefix was absent.
+    misses: BTreeMap<(Scope, String), usize>,
 }
+
+/// One run of a step. `None` if it panicked.
+type Ran<T> = Option<(Result<T, Halt>, Change)>;
 
 impl Runtime {
     /// Runs `work` as one step of `conversation`, and answers once all that it recorded is durable.
@@ -95,7 +102,14 @@ impl Runtime {
             Some(loaded) => loaded,
             unread => unread.insert(Loaded::read(self.ledger(), conversation.stream()).await?),
         };
-        let mut attempt = Attempt { runtime: self, conversation, loaded, fetched: BTreeMap::new(), history: None };
+        let mut attempt = Attempt {
+            runtime: self,
+            conversation,
+            loaded,
+            fetched: BTreeMap::new(),
+            history: None,
+            misses: BTreeMap::new(),
+        };
         let mut held = Held::default();
         for _ in 0..MOST_CONFLICTS {
             let (answer, change, rules) = attempt.step(draft.take().as_ref(), &mut work).await?;
@@ -120,7 +134,7 @@ impl Runtime {
 }
 
 impl Attempt<'_> {
-    /// Runs `work` until it has all that it asks for.
+    /// Runs `work` until all that it guesses is right.
     async fn step<T>(
         &mut self,
         draft: Option<&Draft>,
@@ -129,10 +143,17 @@ impl Attempt<'_> {
         loop {
             let rules = self.runtime.rules();
             let draft = draft.filter(|draft| draft.base == self.loaded.seq() && Arc::ptr_eq(&draft.rules, &rules));
-            let (outcome, change) = self.run_once(&rules, draft, work)?;
+            let (ran, guesses) = self.run_once(&rules, draft, work);
+            if !self.check(guesses).await? {
+                continue;
+            }
+            let (outcome, change) = ran.ok_or(Error::Panicked)?;
             match outcome {
                 Ok(answer) => return Ok((answer, change, rules)),
-                Err(Halt::Need(need)) => self.load(need).await?,
+                Err(Halt::NeedsHistory) => {
+                    self.history =
+                        Some(self.loaded.read_history(self.runtime.ledger(), self.conversation.stream()).await?);
+                }
                 Err(Halt::Superseded) if rules.deployment().is_some() => {
                     self.fetched.clear();
                     self.runtime.follow_deployment(&rules).await?;
@@ -152,9 +173,15 @@ impl Attempt<'_> {
         rules: &Rules,
         draft: Option<&Draft>,
         work: &mut impl FnMut(&mut Step<'_>, bool) -> Result<T, Halt>,
-    ) -> Result<(Result<T, Halt>, Change), Error> {
+    ) -> (Ran<T>, Vec<Guess>) {
         let shared = self.runtime.shared_rows();
-        let view = View { loaded: self.loaded, shared, fetched: &self.fetched, history: self.history.as_deref() };
+        let view = View {
+            loaded: self.loaded,
+            shared,
+            fetched: &self.fetched,
+            history: self.history.as_deref(),
+            guesses: RefCell::default(),
+        };
         let now = self.runtime.now();
         let run = |vm: &mut Vm| {
             let extended = match rules.with_additions(&view) {
@@ -168,24 +195,62 @@ impl Attempt<'_> {
             };
             (work(&mut step, draft.is_some()), step.finish())
         };
-        catch_unwind(AssertUnwindSafe(|| VM.with_borrow_mut(run))).map_err(|_| {
-            VM.set(Vm::new());
-            Error::Panicked
-        })
+        let ran = catch_unwind(AssertUnwindSafe(|| VM.with_borrow_mut(run))).map_err(|_| VM.set(Vm::new()));
+        (ran.ok(), view.guesses.take())
     }
 
-    async fn load(&mut self, need: Need) -> Result<(), Error> {
+    /// Loads what a run guessed at, and gives whether every guess was right.
+    async fn check(&mut self, guesses: Vec<Guess>) -> Result<bool, Error> {
         let (ledger, stream) = (self.runtime.ledger(), self.conversation.stream());
-        match need {
-            Need::Row(Scope::Conversation, key) => self.loaded.read_row(ledger, stream, key).await?,
-            Need::Row(Scope::Shared, key) => {
-                let row = self.runtime.fetch_shared(&key).await?;
-                self.fetched.insert(key, row);
+        let (mut missed, mut all_right) = (BTreeSet::new(), true);
+        for guess in guesses {
+            match guess {
+                Guess::Own(key) => {
+                    if self.loaded.read_row(ledger, stream, key.clone()).await? {
+                        all_right = false;
+                        missed.extend(key.find('/').map(|end| (Scope::Conversation, key[..=end].to_owned())));
+                    }
+                }
+                // A run that has gone astray may ask for a great many rows that the next will not want.
+                Guess::Under(prefix) => {
+                    all_right = all_right && !self.loaded.read_prefix(ledger, stream, prefix, usize::MAX).await?;
+                }
+                Guess::Shared(key) if self.fetched.contains_key(&key) => {}
+                Guess::Shared(key) => {
+                    let row = self.runtime.fetch_shared(&key).await?;
+                    if row.version != 0 {
+                        all_right = false;
+                        missed.extend(key.rfind('/').map(|end| (Scope::Shared, key[..=end].to_owned())));
+                    }
+                    self.fetched.insert(key, row);
+                }
             }
-            Need::Prefix(prefix) => self.loaded.read_prefix(ledger, stream, prefix).await?,
-            Need::History => self.history = Some(self.loaded.read_history(ledger, stream).await?),
         }
-        Ok(())
+        for (scope, prefix) in missed {
+            self.read_ahead(scope, prefix).await?;
+        }
+        Ok(all_right)
+    }
+
+    /// Code that stops at the first absent row learns of one row a run, and `n` such runs cost the square of `n`.
+    /// So once runs keep missing rows under one prefix, about as much again is spent on reading it in bulk.
+    async fn read_ahead(&mut self, scope: Scope, prefix: String) -> Result<(), Error> {
+        let runs = self.misses.entry((scope, prefix.clone())).or_default();
+        *runs += 1;
+        if *runs < RUNS_BEFORE_READING_AHEAD || !runs.is_power_of_two() {
+            return Ok(());
+        }
+        let (ledger, limit) = (self.runtime.ledger(), (4 * *runs).pow(2));
+        match scope {
+            Scope::Conversation => {
+                self.loaded.read_prefix(ledger, self.conversation.stream(), prefix, limit).await.map(drop)
+            }
+            Scope::Shared => {
+                let rows = ledger.shared_rows(&prefix, None, limit).await?;
+                self.fetched.extend(rows.into_iter().map(|(key, row)| (key.into(), versioned(Some(row)))));
+                Ok(())
+            }
+        }
     }
 
     /// Whether this process already knows that a row has moved, which saves asking the ledger.

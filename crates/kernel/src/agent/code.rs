@@ -113,7 +113,7 @@ impl Rules {
     /// These rules with what the conversation has enacted, if it has. Every step is made on this, so an addition binds
     /// at every door and in replay.
     pub fn with_additions(&self, rows: &dyn Rows) -> Result<Option<Self>, Halt> {
-        let code = rows.own(&Code::key(""))?.map(Stored::read::<Code>).transpose()?;
+        let code = rows.own(&Code::key("")).map(Stored::read::<Code>).transpose()?;
         let laid = code.filter(|code| !code.additions.is_empty()).map(|code| code.over(self.operators()));
         Ok(laid.map(|Laid { program, misfit }| self.extended_to(program, misfit)))
     }

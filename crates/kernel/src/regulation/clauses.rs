@@ -24,7 +24,7 @@ impl<'a> Step<'a> {
         let mut bound = bound.filter(|(_, clause)| wanted(&clause.kind)).peekable();
         let Some(Ok(arguments)) = bound.peek().map(|_| tool.arguments(&call.arguments)) else { return Ok(Vec::new()) };
         self.catch_up()?;
-        let occasion = Occasion { tool: &call.tool, turn: &[], now: self.now, seq: self.seq() + 1 };
+        let occasion = Occasion { tool: &call.tool, turn: None, now: self.now, seq: self.seq() + 1 };
         self.evaluate(occasion, |vm, reader| {
             let mut run = |bound, clause: &Clause| -> Parts {
                 let result = decode_result(clause.result.as_ref(), result.unwrap_or_default())?;

@@ -64,8 +64,8 @@ impl Store for Postgres {
         Box::pin(self.database.row(stream, key))
     }
 
-    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str) -> Reply<'a, Rows> {
-        Box::pin(self.database.rows(stream, prefix))
+    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str, limit: usize) -> Reply<'a, Rows> {
+        Box::pin(self.database.rows(stream, prefix, limit))
     }
 
     fn shared<'a>(&'a self, key: &'a str) -> Reply<'a, Option<Versioned>> {

@@ -16,6 +16,20 @@ use crate::{Head, Order, Stream, Sum, Versioned};
 const COMMIT: &str =
     "c.position, c.stream, c.seq, c.hash, c.lines, (SELECT name FROM streams WHERE id = c.stream), c.short_bodies";
 
+/// The keys and the values of the rows that meet a condition, until their [`weight`](crate::weight) reaches `$2`.
+macro_rules! rows_up_to {
+    ($condition:literal) => {
+        concat!(
+            "SELECT array_agg(key) keys, array_agg(bytes) FROM (
+                 SELECT key, bytes, sum(1 + length(bytes) / 1024)
+                     OVER (ORDER BY slot(key) ROWS UNBOUNDED PRECEDING) - (1 + length(bytes) / 1024) spent
+                 FROM stream_rows WHERE ",
+            $condition,
+            " ORDER BY slot(key) LIMIT $2) first WHERE spent < $2"
+        )
+    };
+}
+
 pub(super) fn signed(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
@@ -84,10 +98,8 @@ impl Database {
     }
 
     pub(super) async fn load(&self, name: &str, limit: usize) -> Result<Option<(Stream, Rows)>> {
-        let sql = "SELECT s.*, r.* FROM streams s, LATERAL (
-                       SELECT array_agg(key) keys, array_agg(bytes) FROM (
-                           SELECT key, bytes FROM stream_rows WHERE stream = s.id ORDER BY slot(key) LIMIT $2) first) r
-                   WHERE name = $1";
+        let sql =
+            concat!("SELECT s.*, r.* FROM streams s, LATERAL (", rows_up_to!("stream = s.id"), ") r WHERE name = $1");
         self.one(sql, &[&name.as_bytes(), &signed(limit)], |row| Ok((to_stream(row)?, to_rows(row, 9)?))).await
     }
 
@@ -96,10 +108,11 @@ impl Database {
         self.one(sql, &[&stream.as_bytes(), &key.as_bytes()], |row| row.try_get(0)).await
     }
 
-    pub(super) async fn rows(&self, stream: &str, prefix: &str) -> Result<Rows> {
-        let sql = "SELECT array_agg(key), array_agg(bytes) FROM stream_rows
-                   WHERE stream = (SELECT id FROM streams WHERE name = $1) AND under(key, $2)";
-        Ok(self.one(sql, &[&stream.as_bytes(), &prefix.as_bytes()], |row| to_rows(row, 0)).await?.unwrap_or_default())
+    pub(super) async fn rows(&self, stream: &str, prefix: &str, limit: usize) -> Result<Rows> {
+        let sql = rows_up_to!("stream = (SELECT id FROM streams WHERE name = $1) AND under(key, $3)");
+        let found =
+            self.one(sql, &[&stream.as_bytes(), &signed(limit), &prefix.as_bytes()], |row| to_rows(row, 0)).await?;
+        Ok(found.unwrap_or_default())
     }
 
     pub(super) async fn shared(&self, key: &str) -> Result<Option<Versioned>> {

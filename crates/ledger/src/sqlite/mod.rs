@@ -111,8 +111,8 @@ impl Store for Sqlite {
         self.look_up(|db| read::row(db, stream, key))
     }
 
-    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str) -> Reply<'a, Rows> {
-        self.look_up(|db| read::rows(db, stream, prefix))
+    fn rows<'a>(&'a self, stream: &'a str, prefix: &'a str, limit: usize) -> Reply<'a, Rows> {
+        self.look_up(|db| read::rows(db, stream, prefix, limit))
     }
 
     fn shared<'a>(&'a self, key: &'a str) -> Reply<'a, Option<Versioned>> {

@@ -102,12 +102,24 @@ pub(super) fn position(connection: &Connection) -> Sql<u64> {
     connection.prepare_cached("SELECT ifnull(max(position), 0) FROM commits")?.query_row([], |row| row.get(0))
 }
 
+fn rows_up_to(connection: &Connection, sql: &str, with: impl Params, limit: usize) -> Sql<Rows> {
+    let mut select = connection.prepare_cached(sql)?;
+    let (mut rows, mut found, mut spent) = (select.query_map(with, to_row)?, Rows::new(), 0);
+    while spent < limit
+        && let Some(row) = rows.next().transpose()?
+    {
+        spent += crate::weight(&row.1);
+        found.push(row);
+    }
+    Ok(found)
+}
+
 pub(super) fn load(connection: &Connection, name: &str, limit: usize) -> Sql<Option<(Stream, Rows)>> {
     // The outer statement is still open while the rows are read, which keeps its snapshot.
     one(connection, "SELECT * FROM streams WHERE name = ?", [name], |row| {
         let stream = to_stream(row)?;
 
-        let rows = first(connection, ROWS_OF_STREAM, [stream.head.id], limit, to_row)?;
+        let rows = rows_up_to(connection, ROWS_OF_STREAM, [stream.head.id], limit)?;
         Ok((stream, rows))
     })
 }
@@ -117,10 +129,10 @@ pub(super) fn row(connection: &Connection, stream: &str, key: &str) -> Sql<Optio
     one(connection, sql, [stream, key], |row| row.get(0))
 }
 
-pub(super) fn rows(connection: &Connection, stream: &str, prefix: &str) -> Sql<Rows> {
+pub(super) fn rows(connection: &Connection, stream: &str, prefix: &str, limit: usize) -> Sql<Rows> {
     let sql = "SELECT key, bytes FROM stream_rows
                WHERE stream = (SELECT id FROM streams WHERE name = ?) AND key >= ? AND key < ? ORDER BY key";
-    all(connection, sql, params![stream, prefix, ValueRef::Text(&past(prefix))], to_row)
+    rows_up_to(connection, sql, params![stream, prefix, ValueRef::Text(&past(prefix))], limit)
 }
 
 pub(super) fn shared(connection: &Connection, key: &str) -> Sql<Option<Versioned>> {

@@ -19,11 +19,22 @@ async fn events_and_rows_come_back_after_reopening() {
     assert_eq!(events[0].bodies, [Some("héllo".into()), Some("".into()), Some("héllo".into())]);
     assert_eq!((events[1].seq, events[1].at, &*events[1].kind, &*events[1].data), (2, 1_000, "note", "{ }"));
     assert_eq!(ledger.load("s", 1).await.unwrap(), Some((done.head, vec![("a/1".into(), b"x".into())])));
-    assert_eq!(ledger.rows("s", "a/").await.unwrap().len(), 2);
+    assert_eq!(ledger.rows("s", "a/", 9).await.unwrap().len(), 2);
     assert_eq!(ledger.row("s", "b").await.unwrap(), Some(Vec::new()));
     assert_eq!(ledger.shared("k").await.unwrap().unwrap().version, done.version);
     assert_eq!(ledger.secret("ids").await.unwrap(), secret);
     assert_ne!(ledger.secret("other").await.unwrap(), secret);
+}
+
+#[tokio::test]
+async fn a_read_of_rows_stops_once_their_weight_reaches_its_limit() {
+    let ledger = fresh().await;
+    let rows = vec![put("a/1", "x"), put("a/2", &"x".repeat(3000)), put("a/3", "x"), put("b", "x")];
+    commit(&ledger, Transaction { rows, ..opening("s") }).await;
+    for (limit, count) in [(0, 0), (1, 1), (2, 2), (4, 2), (5, 3), (usize::MAX, 4)] {
+        assert_eq!(ledger.load("s", limit).await.unwrap().unwrap().1.len(), count);
+        assert_eq!(ledger.rows("s", "a/", limit).await.unwrap().len(), count.min(3));
+    }
 }
 
 #[tokio::test]
@@ -100,9 +111,9 @@ async fn keys_may_be_of_any_length_and_hold_any_character() {
         assert_eq!(ledger.shared(key).await.unwrap().unwrap().bytes, key.as_bytes());
     }
     let gone = vec![(keys[1].clone(), None)];
-    assert_eq!(ledger.rows("s\0", &long).await.unwrap().len(), 2);
+    assert_eq!(ledger.rows("s\0", &long, 99).await.unwrap().len(), 2);
     commit(&ledger, Transaction { writes: gone.clone(), rows: gone, ..opening("s\0") }).await;
-    assert_eq!(ledger.rows("s\0", &long).await.unwrap(), [(keys[2].clone(), keys[2].clone().into())]);
+    assert_eq!(ledger.rows("s\0", &long, 99).await.unwrap(), [(keys[2].clone(), keys[2].clone().into())]);
     assert_eq!(ledger.shared_rows(&long, None, 9).await.unwrap().len(), 1);
 }
 

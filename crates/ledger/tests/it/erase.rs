@@ -37,7 +37,7 @@ async fn erased_text_is_nowhere_in_the_files_while_a_server_holds_them() {
     let events = server.events("gone", 40..).await.unwrap();
     assert_eq!((&events[0].bodies[..], &events[2].bodies[..]), (&[None][..], &[Some("again".into())][..]));
     assert!(events[1].kind == "ledger.erased" && events[1].data.contains(r#""by":"ana""#));
-    assert_eq!(server.rows("gone", "").await.unwrap(), []);
+    assert_eq!(server.rows("gone", "", 9).await.unwrap(), []);
     assert_eq!(intact(&server).await.erased_streams, 1);
 }
 

@@ -4,9 +4,7 @@ use super::traffic::{Commit, acts};
 use crate::error::Error;
 use crate::schemas::Schemas;
 use crate::stored::recorded;
-use kernel::{
-    Conversation, Deployment, Entry, Halt, Input, Memory, Need, Recorded, RecordedTurn, Rules, Step, Thread, Turn,
-};
+use kernel::{Conversation, Deployment, Entry, Halt, Input, Memory, Recorded, RecordedTurn, Rules, Step, Thread, Turn};
 use ledger::{Ledger, Rows};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -163,7 +161,7 @@ impl<'l> Rerun<'l> {
     ) -> Result<(T, Vec<Entry>), Error> {
         thread.seq = event.seq - 1;
         let mut ran = self.memory.run(rules, conversation, thread, event.at, &work);
-        if let Err(Halt::Need(Need::History)) = ran {
+        if let Err(Halt::NeedsHistory) = ran {
             *thread = self.with_history(conversation, thread, event).await?;
             ran = self.memory.run(rules, conversation, thread, event.at, &work);
             thread.history = None;

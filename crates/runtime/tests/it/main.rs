@@ -3,6 +3,7 @@
 
 mod agents;
 mod hosted;
+mod loading;
 mod mock;
 mod model;
 mod nodes;
