@@ -1,6 +1,8 @@
 //! Responses as a stream of numbered items. A call's events and the closing summary are written from the finished
 //! item that was judged, so the client can read no other.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::items::is_call;
@@ -131,10 +133,14 @@ impl Items {
             let item = Object::parse(json).unwrap_or_default();
             (item.kind().into_owned(), item.text("call_id").or_else(|| item.text("id")).map(String::from))
         };
-        let streamed = self.attempt.items.len();
+        let (mut by_index, mut by_identity) = (BTreeMap::new(), BTreeMap::new());
+        for (at, item) in self.attempt.items.iter().enumerate() {
+            by_index.entry(item.index).or_insert(at);
+            by_identity.entry(identity(&item.json)).or_insert(at);
+        }
         for (index, json) in response.list("output")?.into_iter().enumerate() {
-            let same = |item: &Item| item.index == Some(index as u64) || identity(&item.json) == identity(json);
-            let known = self.attempt.items[..streamed].iter().position(same);
+            let matches = [by_index.get(&Some(index as u64)), by_identity.get(&identity(json))];
+            let known = matches.into_iter().flatten().min().copied();
             if known.is_none_or(|at| !self.attempt.items[at].done) {
                 let index = known.and_then(|at| self.attempt.items[at].index).unwrap_or(index as u64);
                 let kinds = if known.is_none() { ["added", "done"].as_slice() } else { &["done"] };
