@@ -13,9 +13,9 @@ def in_process(row: str) -> None:
     subprocess.run(["cargo", "run", "--quiet", "--release", "--manifest-path", "bench/Cargo.toml", row], check=True)
 
 
-def library() -> None:
+def with_package(row: str) -> None:
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
-    subprocess.run([sys.executable, "-m", "bench.rows.library"], check=True)
+    subprocess.run([sys.executable, "-m", f"bench.rows.{row}"], check=True)
 
 
 ROWS: dict[str, Callable[[], None]] = {
@@ -23,7 +23,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "history": partial(in_process, "history"),
     "origin": partial(in_process, "origin"),
     "vm": partial(in_process, "vm"),
-    "library": library,
+    "library": partial(with_package, "library"),
     "gateway": gateway.run,
     "latency": gateway.run_latency,
     "streaming": streaming.run,
@@ -37,6 +37,7 @@ ROWS: dict[str, Callable[[], None]] = {
     "postgres": postgres.run,
     "console": console.run,
     "autonomy": autonomy.run,
+    "scale": partial(with_package, "scale"),
 }
 
 

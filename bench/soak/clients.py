@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from bench.rows.traffic import APIS, Api, prose
 from bench.soak.framing import Headers, head, read_body, read_head
-from bench.soak.protocols import Json, result, said
+from bench.rows.replies import Json, result, said
 from bench.soak.provider import FAULTS, FORBIDDEN, PIECE, allowed
 
 PLANS = ["allow"] * 24 + ["text"] * 6 + ["repair"] * 6 + ["stubborn", "hold", *FAULTS]
@@ -71,7 +71,7 @@ class Agent:
             run.problems[f"{turn.plan}, {turn.habit}, {self.api.name}: {status} {bytes(heard[-200:])!r}"] += 1
         run.outcomes[turn.plan] += 1
         if has_call or turn.plan == "text":
-            self.history += said(self.api, PIECE * turn.width * turn.pieces, call if has_call else None)
+            self.history += said(self.api, PIECE * turn.width * turn.pieces, [call] if has_call else [])
             more = f"{turn.token} {prose(random.choice([50, 500, 5000]), 0)}"
             self.history.append(result(self.api, call, more) if has_call else {"role": "user", "content": more})
         return turn.plan not in ("stubborn", "hold")

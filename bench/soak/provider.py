@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bench.rows.traffic import APIS, Api
 from bench.soak.framing import LAST_CHUNK, Headers, chunk, head, read_head
-from bench.soak.protocols import Call, events, whole
+from bench.rows.replies import Call, events, whole
 
 # Stands in the id of every call that the rules do not allow.
 FORBIDDEN = "forbidden"
@@ -18,22 +18,22 @@ def allowed(token: str) -> Call:
     return Call(f"call_{token}", f"A-{token}", 20)
 
 
-def proposed(plan: str, token: str, was_refused: bool) -> Call | None:
+def proposed(plan: str, token: str, was_refused: bool) -> list[Call]:
     if plan == "stubborn" or (plan == "repair" and not was_refused):
-        return Call(f"{FORBIDDEN}_{token}", "B-1", 20)
+        return [Call(f"{FORBIDDEN}_{token}", "B-1", 20)]
     if plan == "hold" and not was_refused:
-        return Call(f"{FORBIDDEN}_{token}", "A-1", 900)
+        return [Call(f"{FORBIDDEN}_{token}", "A-1", 900)]
     # A reply that is cut off has a call in it, which must not come out.
     if plan == "cut":
-        return allowed(f"{FORBIDDEN}_{token}")
-    return None if plan in ("text", "hold") else allowed(token)
+        return [allowed(f"{FORBIDDEN}_{token}")]
+    return [] if plan in ("text", "hold") else [allowed(token)]
 
 
 async def answer(writer: asyncio.StreamWriter, api: Api, headers: Headers, body: bytes) -> bool:
     """Gives whether the connection goes on."""
     plan, token = headers["x-soak-plan"], headers["x-soak-token"]
     pieces = [PIECE * int(headers["x-soak-width"])] * int(headers["x-soak-pieces"])
-    call = proposed(plan, token, f"{FORBIDDEN}_{token}".encode() in body)
+    calls = proposed(plan, token, f"{FORBIDDEN}_{token}".encode() in body)
     reply_id = f"reply_{token}_{len(body)}"
     if plan in ("reset", "silent"):
         return plan == "silent"
@@ -44,9 +44,9 @@ async def answer(writer: asyncio.StreamWriter, api: Api, headers: Headers, body:
         return True
     writer.write(head("HTTP/1.1 200 OK", {"transfer-encoding": "chunked"}))
     if json.loads(body)["stream"]:
-        parts = list(events(api, reply_id, pieces, call))
+        parts = list(events(api, reply_id, pieces, calls))
     else:
-        reply = json.dumps(whole(api, reply_id, "".join(pieces), call)).encode()
+        reply = json.dumps(whole(api, reply_id, "".join(pieces), calls)).encode()
         parts = [reply[:-2], reply[-2:-1], reply[-1:]]
     for part in parts[:-2] if plan == "cut" else parts:
         writer.write(chunk(part))

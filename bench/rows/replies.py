@@ -1,4 +1,4 @@
-"""One reply, which is some text and at most one call, as each model API writes it."""
+"""One reply, which is some text and some calls, as each model API writes it."""
 
 import json
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import Any
 from bench.rows.traffic import CHAT, MESSAGES, Api
 
 Json = dict[str, Any]
+ARGUMENT_PIECE = 24
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,14 @@ def call_item(api: Api, call: Call) -> Json:
     return {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id, **function}
 
 
-def said(api: Api, text: str, call: Call | None) -> list[Json]:
+def said(api: Api, text: str, calls: list[Call]) -> list[Json]:
     """The reply as it stands in a history."""
-    calls = [call_item(api, call)] if call else []
+    items = [call_item(api, call) for call in calls]
     if api is CHAT:
-        return [{"role": "assistant", "content": text, **({"tool_calls": calls} if calls else {})}]
+        return [{"role": "assistant", "content": text, **({"tool_calls": items} if items else {})}]
     if api is MESSAGES:
-        return [{"role": "assistant", "content": [{"type": "text", "text": text}, *calls]}]
-    return [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}, *calls]
+        return [{"role": "assistant", "content": [{"type": "text", "text": text}, *items]}]
+    return [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}, *items]
 
 
 def result(api: Api, call: Call, text: str) -> Json:
@@ -47,28 +48,36 @@ def result(api: Api, call: Call, text: str) -> Json:
     return {"type": "function_call_output", "call_id": call.id, "output": text}
 
 
-def whole(api: Api, reply_id: str, text: str, call: Call | None) -> Json:
-    items, reply = said(api, text, call), {**api.reply, "id": reply_id}
+def whole(api: Api, reply_id: str, text: str, calls: list[Call]) -> Json:
+    items, reply = said(api, text, calls), {**api.reply, "id": reply_id}
     if api is CHAT:
-        choice = {"index": 0, "finish_reason": "tool_calls" if call else "stop", "message": items[0]}
+        choice = {"index": 0, "finish_reason": "tool_calls" if calls else "stop", "message": items[0]}
         return {**reply, "choices": [choice]}
     if api is MESSAGES:
-        return {**reply, **items[0], "stop_reason": "tool_use" if call else "end_turn"}
+        return {**reply, **items[0], "stop_reason": "tool_use" if calls else "end_turn"}
     return {**reply, "output": items}
 
 
-def events(api: Api, reply_id: str, pieces: list[str], call: Call | None) -> Iterator[bytes]:
+def events(api: Api, reply_id: str, pieces: list[str], calls: list[Call]) -> Iterator[bytes]:
     write = chat_events if api is CHAT else messages_events if api is MESSAGES else responses_events
-    for event in write(whole(api, reply_id, "".join(pieces), call), pieces):
+    for event in write(whole(api, reply_id, "".join(pieces), calls), pieces):
         name = f"event: {event['type']}\n" if "type" in event else ""
         yield f"{name}data: {json.dumps(event)}\n\n".encode()
     if api is CHAT:
         yield b"data: [DONE]\n\n"
 
 
+def cut(arguments: str) -> list[str]:
+    return [arguments[at : at + ARGUMENT_PIECE] for at in range(0, len(arguments), ARGUMENT_PIECE)]
+
+
 def chat_events(reply: Json, pieces: list[str]) -> Iterator[Json]:
     choice = reply["choices"][0]
-    calls = [{"tool_calls": [{"index": 0, **call}]} for call in choice["message"].get("tool_calls", [])]
+    calls = []
+    for index, call in enumerate(choice["message"].get("tool_calls", [])):
+        opening = {**call, "function": {**call["function"], "arguments": ""}}
+        rest = ({"function": {"arguments": piece}} for piece in cut(call["function"]["arguments"]))
+        calls += [{"tool_calls": [{"index": index, **part}]} for part in [opening, *rest]]
     for delta in [{"role": "assistant"}, *({"content": piece} for piece in pieces), *calls]:
         yield {"id": reply["id"], "model": "mock", "choices": [{"index": 0, "delta": delta}]}
     yield {"id": reply["id"], "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
@@ -81,7 +90,7 @@ def messages_events(reply: Json, pieces: list[str]) -> Iterator[Json]:
             empty, deltas = {**block, "text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces]
         else:
             empty = {**block, "input": {}}
-            deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in cut(json.dumps(block["input"]))]
         yield {"type": "content_block_start", "index": index, "content_block": empty}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
@@ -97,5 +106,7 @@ def responses_events(reply: Json, pieces: list[str]) -> Iterator[Json]:
         yield {"type": "response.output_item.added", "output_index": index, "item": empty}
         for piece in pieces if is_text else []:
             yield {"type": "response.output_text.delta", "output_index": index, "content_index": 0, "delta": piece}
+        for piece in cut(item.get("arguments", "")):
+            yield {"type": "response.function_call_arguments.delta", "output_index": index, "delta": piece}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     yield {"type": "response.completed", "response": reply}
