@@ -54,7 +54,9 @@ impl<'a> Group<'a> {
             kinds,
             // OR FAIL spares SQLite a statement journal; any failure rolls back the whole group.
             put_commit: connection.prepare_cached("INSERT OR FAIL INTO commits VALUES (?, ?, ?, ?, ?, ?)")?,
-            put_row: connection.prepare_cached("INSERT OR REPLACE INTO stream_rows VALUES (?, ?, ?)")?,
+            put_row: connection.prepare_cached(
+                "INSERT OR FAIL INTO stream_rows VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = excluded.bytes",
+            )?,
             put_shared: connection.prepare_cached("INSERT OR REPLACE INTO shared_rows VALUES (?, ?, ?)")?,
         })
     }

@@ -24,7 +24,8 @@ CREATE TABLE commits (
 
 CREATE TABLE bodies (stream INTEGER NOT NULL, hash BLOB NOT NULL, bytes BLOB NOT NULL, UNIQUE (stream, hash));
 
-CREATE TABLE stream_rows (stream INTEGER, key TEXT, bytes BLOB NOT NULL, PRIMARY KEY (stream, key)) WITHOUT ROWID;
+-- Not WITHOUT ROWID: these rows can be large, and SQLite would read all of one to compare its key.
+CREATE TABLE stream_rows (stream INTEGER NOT NULL, key TEXT NOT NULL, bytes BLOB NOT NULL, UNIQUE (stream, key));
 
 CREATE TABLE shared_rows (key TEXT PRIMARY KEY, version INTEGER NOT NULL, bytes BLOB NOT NULL) WITHOUT ROWID;
 
