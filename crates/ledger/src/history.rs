@@ -114,15 +114,27 @@ impl Ledger {
 
     /// Streams whose names start with `prefix`, by latest activity. To page, pass the last one's `position`.
     pub async fn streams(&self, prefix: &str, before: Option<u64>, limit: usize) -> Result<Vec<Stream>> {
-        /// Up to this many streams, sorting them beats walking past the commits of busy ones.
-        const FEW: usize = 2000;
+        // Sorting is quick if the streams are few, and walking back through the commits if none is very busy. Which
+        // holds is not known, so the two take turns, with about the same effort and more each time.
+        const EVENTS_PER_STREAM: u64 = 16;
         let before = before.map_or(END, |before| before.min(END));
-        let mut few = self.store.named_streams(prefix, FEW).await?;
-        if few.len() == FEW {
-            return self.store.recent_streams(prefix, before, limit).await;
+        let (mut most, mut found) = (2000, Vec::new());
+        let mut walked_to = before.min(self.position().await? + 1);
+        while found.len() < limit && walked_to > 0 {
+            let mut all = self.store.named_streams(prefix, most).await?;
+            if all.len() < most {
+                all.sort_by_key(|stream| std::cmp::Reverse(stream.position));
+                return Ok(all
+                    .into_iter()
+                    .filter(|stream| (1..before).contains(&stream.position))
+                    .take(limit)
+                    .collect());
+            }
+            let stretch = walked_to.saturating_sub(most as u64 * EVENTS_PER_STREAM)..walked_to;
+            (walked_to, most) = (stretch.start, most * 4);
+            found.extend(self.store.recent_streams(prefix, stretch, limit - found.len()).await?);
         }
-        few.sort_by_key(|stream| std::cmp::Reverse(stream.position));
-        Ok(few.into_iter().filter(|stream| (1..before).contains(&stream.position)).take(limit).collect())
+        Ok(found)
     }
 
     /// Pages through every stream, oldest first. An empty page is the end.

@@ -159,9 +159,9 @@ pub(crate) trait Store: Send + Sync {
     fn bodies(&self, wanted: Vec<(u64, Hash)>, budget: usize) -> Reply<'_, Vec<Option<Bytes>>>;
     /// Any streams whose names start with `prefix`.
     fn named_streams<'a>(&'a self, prefix: &'a str, limit: usize) -> Reply<'a, Vec<Stream>>;
-    /// Streams whose newest event is below a position, newest first. It walks the commits backwards and keeps each
+    /// Streams whose newest event is in the range, newest first. It walks the commits backwards and keeps each
     /// that is its stream's newest, which spares every commit an index.
-    fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>>;
+    fn recent_streams<'a>(&'a self, prefix: &'a str, at: Range<u64>, limit: usize) -> Reply<'a, Vec<Stream>>;
     /// Sums the counters kept per `span` into buckets of `step`, counted from the start of `during`.
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>>;
 

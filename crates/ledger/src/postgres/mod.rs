@@ -101,8 +101,8 @@ impl Store for Postgres {
         Box::pin(self.database.named_streams(prefix, limit))
     }
 
-    fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>> {
-        Box::pin(self.database.recent_streams(prefix, before, limit))
+    fn recent_streams<'a>(&'a self, prefix: &'a str, at: Range<u64>, limit: usize) -> Reply<'a, Vec<Stream>> {
+        Box::pin(self.database.recent_streams(prefix, at, limit))
     }
 
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>> {

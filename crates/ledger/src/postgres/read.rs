@@ -188,10 +188,11 @@ impl Database {
         self.all(sql, &[&prefix.as_bytes(), &signed(limit)], to_stream).await
     }
 
-    pub(super) async fn recent_streams(&self, prefix: &str, before: u64, limit: usize) -> Result<Vec<Stream>> {
+    pub(super) async fn recent_streams(&self, prefix: &str, at: Range<u64>, limit: usize) -> Result<Vec<Stream>> {
         let sql = "SELECT s.* FROM commits c, LATERAL (SELECT * FROM streams WHERE id = c.stream LIMIT 1) s
-                   WHERE c.position < $2 AND s.position = c.position AND under(s.name, $1) ORDER BY c.position DESC LIMIT $3";
-        self.all(sql, &[&prefix.as_bytes(), &signed(before), &signed(limit)], to_stream).await
+                   WHERE c.position >= $2 AND c.position < $3 AND s.position = c.position AND under(s.name, $1)
+                   ORDER BY c.position DESC LIMIT $4";
+        self.all(sql, &[&prefix.as_bytes(), &signed(at.start), &signed(at.end), &signed(limit)], to_stream).await
     }
 
     pub(super) async fn tallies(&self, name: &str, span: i64, during: Range<i64>, step: i64) -> Result<Vec<Sum>> {

@@ -153,9 +153,9 @@ impl Store for Sqlite {
         self.query(move |db| read::named_streams(db, &prefix, limit))
     }
 
-    fn recent_streams<'a>(&'a self, prefix: &'a str, before: u64, limit: usize) -> Reply<'a, Vec<Stream>> {
+    fn recent_streams<'a>(&'a self, prefix: &'a str, at: Range<u64>, limit: usize) -> Reply<'a, Vec<Stream>> {
         let prefix = prefix.to_owned();
-        self.query(move |db| read::recent_streams(db, &prefix, before, limit))
+        self.query(move |db| read::recent_streams(db, &prefix, at, limit))
     }
 
     fn tallies<'a>(&'a self, name: &'a str, span: i64, during: Range<i64>, step: i64) -> Reply<'a, Vec<Sum>> {

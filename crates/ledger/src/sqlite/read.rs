@@ -224,10 +224,10 @@ pub(super) fn named_streams(connection: &Connection, prefix: &str, limit: usize)
     first(connection, sql, params![prefix, ValueRef::Text(&past(prefix))], limit, to_stream)
 }
 
-pub(super) fn recent_streams(connection: &Connection, prefix: &str, before: u64, limit: usize) -> Sql<Vec<Stream>> {
+pub(super) fn recent_streams(connection: &Connection, prefix: &str, at: Range<u64>, limit: usize) -> Sql<Vec<Stream>> {
     let sql = "SELECT s.* FROM commits c CROSS JOIN streams s ON s.id = c.stream AND s.position = c.position
-               WHERE c.position < ? AND s.name >= ? AND s.name < ? ORDER BY c.position DESC";
-    first(connection, sql, params![before, prefix, ValueRef::Text(&past(prefix))], limit, to_stream)
+               WHERE c.position >= ? AND c.position < ? AND s.name >= ? AND s.name < ? ORDER BY c.position DESC";
+    first(connection, sql, params![at.start, at.end, prefix, ValueRef::Text(&past(prefix))], limit, to_stream)
 }
 
 pub(super) fn tallies(connection: &Connection, name: &str, span: i64, during: Range<i64>, step: i64) -> Sql<Vec<Sum>> {

@@ -51,7 +51,7 @@ async fn large_bodies_shorten_a_page_without_losing_events() {
 
 #[tokio::test]
 async fn streams_are_listed_by_latest_activity() {
-    for others in [0, 2100] {
+    for (others, busy) in [(0, 1), (2100, 1), (2100, 33_000)] {
         let ledger = fresh().await;
         let open = |n| {
             let ledger = ledger.clone();
@@ -61,6 +61,7 @@ async fn streams_are_listed_by_latest_activity() {
         for stream in ["c/a", "c/b", "c/c", "system", "c/a"] {
             commit(&ledger, opening(stream)).await;
         }
+        append(&ledger, "c/a", vec![event("note", &[]); busy]).await;
         let page = ledger.streams("c/", None, 2).await.unwrap();
         assert_eq!([&*page[0].name, &*page[1].name], ["c/a", "c/c"]);
         assert_eq!(&*ledger.streams("c/", Some(page[1].position), 2).await.unwrap()[0].name, "c/b");
