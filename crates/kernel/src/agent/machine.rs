@@ -12,12 +12,12 @@ use sprout::{Effect, Gate, Machine, MachineUse, Transition};
 
 /// One key's state. A key without a row is in its machine's first state, at version 0.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct MachineRow {
-    pub machine: String,
-    pub state: String,
-    pub version: i64,
-    pub at: Millis,
-    pub by: Conversation,
+struct MachineRow {
+    machine: String,
+    state: String,
+    version: i64,
+    at: Millis,
+    by: Conversation,
 }
 
 impl Row for MachineRow {

@@ -36,7 +36,7 @@ pub use cycle::{Begin, Cycle, CycleEnded, Ended, Listed, Status};
 pub use deferred::Deferred;
 pub use fate::{BatchEnded, Fate};
 pub use gate::{DEFAULT_DESTRUCTION_LIMIT, Reach};
-pub use machine::{MachineRow, Moved};
+pub use machine::Moved;
 pub use mail::{Delivery, Mail};
 pub use pending::{Condition, Pending};
 pub use task::{Answered, Deed, MOST_STEPS, Next, Slot, Start, TaskStart, TaskView, Work};

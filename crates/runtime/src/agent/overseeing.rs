@@ -3,7 +3,7 @@
 use crate::error::Error;
 use crate::runtime::Runtime;
 use crate::stored::recorded;
-use kernel::agent::{Addition, Cycle, Delivery, Listed, MachineRow, Mail, Pending, Rewritten, TaskView, named};
+use kernel::agent::{Addition, Cycle, Delivery, Listed, Mail, Pending, Rewritten, TaskView, named};
 use kernel::{Conversation, Event as _, Millis, Step};
 use ledger::{Order, Scan};
 use serde::Serialize;
@@ -126,14 +126,13 @@ impl Runtime {
 
     /// How many keys are in each state of each machine. A key that has never moved is in none.
     pub async fn state_counts(&self) -> Result<Vec<StateCount>, Error> {
-        let (mut counts, mut after) = (BTreeMap::<_, u64>::new(), None);
-        loop {
-            let mut page = self.shared_page::<MachineRow>(after.as_deref(), PAGE).await?;
-            page.iter().for_each(|(_, row)| *counts.entry((row.machine.clone(), row.state.clone())).or_default() += 1);
-            let Some((last, _)) = page.pop() else { break };
-            after = Some(last);
-        }
-        Ok(counts.into_iter().map(|((machine, state), keys)| StateCount { machine, state, keys }).collect())
+        let mut totals = self.ledger().totals("state", 0..i64::MAX).await?;
+        totals.sort();
+        let count = |(label, keys): &(String, i64)| {
+            let ((machine, state), keys) = label.split_once('/').zip(u64::try_from(*keys).ok())?;
+            (keys > 0).then(|| StateCount { machine: machine.to_owned(), state: state.to_owned(), keys })
+        };
+        Ok(totals.iter().filter_map(count).collect())
     }
 
     pub async fn send(&self, agent: &Conversation, Event(mail): &Event) -> Result<Delivery, Error> {
