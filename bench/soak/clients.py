@@ -7,9 +7,9 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
+from bench.rows.replies import Json, result, said
 from bench.rows.traffic import APIS, Api, prose
 from bench.soak.framing import Headers, head, read_body, read_head
-from bench.rows.replies import Json, result, said
 from bench.soak.provider import FAULTS, FORBIDDEN, PIECE, allowed
 
 PLANS = ["allow"] * 24 + ["text"] * 6 + ["repair"] * 6 + ["stubborn", "hold", *FAULTS]

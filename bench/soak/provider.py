@@ -4,9 +4,9 @@ import asyncio
 import json
 from contextlib import suppress
 
+from bench.rows.replies import Call, events, whole
 from bench.rows.traffic import APIS, Api
 from bench.soak.framing import LAST_CHUNK, Headers, chunk, head, read_head
-from bench.rows.replies import Call, events, whole
 
 # Stands in the id of every call that the rules do not allow.
 FORBIDDEN = "forbidden"

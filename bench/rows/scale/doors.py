@@ -59,7 +59,9 @@ def python(scratch: Path, size: int) -> Timings:
 def mcp_tools(scratch: Path, tools: int) -> Timings:
     def ask(method: str, **params: object) -> str:
         assert gateway.stdin and gateway.stdout
-        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=gateway.stdin, flush=True)
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=gateway.stdin, flush=True
+        )
         return str(gateway.stdout.readline())
 
     def listed(_: int) -> None:
@@ -88,7 +90,9 @@ def hooks(scratch: Path, size: int) -> Timings:
         return ran.seconds
 
     hook("PreToolUse", "Glob", {"pattern": "*"})
-    script = "\n".join(f"d{n}=out/{n}; mkdir -p $d{n} && grep -n x src/{n}.rs | sort > $d{n}/found" for n in range(size))
+    script = "\n".join(
+        f"d{n}=out/{n}; mkdir -p $d{n} && grep -n x src/{n}.rs | sort > $d{n}/found" for n in range(size)
+    )
     yield "Hook: a shell script of {} lines", hook("PreToolUse", "Bash", {"command": script})
     written = {"file_path": str(scratch / "notes.txt"), "content": text(size * 10_000, "file")}
     yield "Hook: writing {} times 10 KB", hook("PreToolUse", "Write", written)

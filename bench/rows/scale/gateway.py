@@ -77,7 +77,9 @@ def each_api(scratch: Path) -> Iterator[tuple[str, Chat]]:
                 yield f"{api.name}, {'streamed' if streams else 'whole'}", Chat(server, replies, api, streams)
 
 
-def opening_cost(chat: Chat, asked: int = 300, pieces: int = 5, calls: int = 1, order: int = 0, tools: int = 1) -> float:
+def opening_cost(
+    chat: Chat, asked: int = 300, pieces: int = 5, calls: int = 1, order: int = 0, tools: int = 1
+) -> float:
     def opening(number: int) -> None:
         chat.history.clear()
         proposed = [refund(f"A-{text(order, number)}") for _ in range(calls)]
@@ -110,8 +112,12 @@ def converse(chat: Chat, turn: int) -> None:
     chat.turn(text(100, turn), [] if chat.streams else ["On it."], *refused, [refund()], answer=text(200, turn))
 
 
-def four_turns(chat: Chat) -> float:
-    return median_cost(chat.server.pid, lambda _: [converse(chat, turn) for turn in range(4)], 3) / 4
+def cost_of_a_turn(chat: Chat) -> float:
+    def four(_: int) -> None:
+        for turn in range(4):
+            converse(chat, turn)
+
+    return median_cost(chat.server.pid, four, 3) / 4
 
 
 def turns(scratch: Path, turns: int) -> Timings:
@@ -119,7 +125,7 @@ def turns(scratch: Path, turns: int) -> Timings:
         if chat.streams == (chat.api is MESSAGES):
             for turn in range(turns):
                 converse(chat, turn)
-            yield f"{name}: a turn after {{}} turns, all sent again", four_turns(chat)
+            yield f"{name}: a turn after {{}} turns, all sent again", cost_of_a_turn(chat)
 
 
 def adopted(scratch: Path, turns: int) -> Timings:

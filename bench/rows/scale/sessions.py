@@ -44,6 +44,22 @@ def http_session(scratch: Path, turns: int) -> Timings:
     yield "`erase`, a conversation of {} turns", command(scratch, "erase", "agent/long").seconds
 
 
+def whole_facts(scratch: Path, calls: int) -> Timings:
+    rules = """
+tool visit (page: str) -> json : 0
+fact trail: list[str] = []
+fact seen: map[str, bool] = {}
+on-allow visit (page: str) = ( trail := push(trail, page) ; seen[page] := true )
+value new on visit (page: str) = page not in trail and len(seen) < 1000000 else refuse "You have been there."
+"""
+    with serving(scratch, rules) as server:
+        for number in range(calls):
+            server.decide("long", number, "visit", page=f"page-{number}")
+        server.decide("long", "again", "visit", "refuse", page="page-0")
+        later = median_cost(server.pid, lambda n: server.decide("long", f"x{n}", "visit", page=f"other-{n}"), 25)
+    yield "HTTP: a call whose rule reads the whole of a list and a map of {} entries", later
+
+
 def hook_session(scratch: Path, megabytes: int) -> Timings:
     def hook(event: str, tool: str, call: int, given: object, **more: object) -> float:
         session = {"session_id": "s", "cwd": str(scratch), "tool_use_id": f"{tool}{call}", "hook_event_name": event}
@@ -62,4 +78,4 @@ def hook_session(scratch: Path, megabytes: int) -> Timings:
     yield "Hook: a call that asks `origin`, in the same {} MB", statistics.median(sends)
 
 
-CASES = [Case(http_session, 100), Case(hook_session, 1)]
+CASES = [Case(http_session, 100), Case(whole_facts, 100), Case(hook_session, 1)]

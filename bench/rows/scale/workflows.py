@@ -30,6 +30,13 @@ def store(scratch: Path, keys: int) -> Timings:
     yield "`run`: firing {} deferred batches", cycle(scratch, last, str(keys - 1), "patient")
 
 
+def large_values(scratch: Path, kilobytes: int) -> Timings:
+    large = f'large: str = join(each(n: int in range(0, {kilobytes * 100}), "0123456789"), "")\n'
+    cycle(scratch, f'{large}for n: int in range(0, 20) ( cap-store-put "large {{n}}" large ; ! )\n1', 1)
+    small = 'for n: int in range(0, 200) ( cap-store-put "key {n}" "small" ; ! )\n1'
+    yield "`run`: 200 small writes beside 20 values of {} KB", cycle(scratch, small, 1)
+
+
 def tasks(scratch: Path, tasks: int) -> Timings:
     verb = 'verb #ONE (n: int) -> int : 0 = ( seen: str? = cap-store-get "key {n}" ; n )\n'
     works = f"works: list[Task] = each(n: int in range(0, {tasks}), task(#ONE n))\n"
@@ -57,4 +64,4 @@ news: Event? = cap-next-event ["news"] (now + 30d)
     yield "`send`, to all {} agents", command(scratch, "send", "wait/", "news", "2", "--id", "b", "--all").seconds
 
 
-CASES = [Case(store, 100), Case(tasks, 25), Case(agents, 200)]
+CASES = [Case(store, 100), Case(large_values, 10), Case(tasks, 25), Case(agents, 100)]
