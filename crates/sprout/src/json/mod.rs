@@ -79,9 +79,9 @@ impl Value {
 
     /// Writes the value as JSON text that [`Value::decode`] reads back. Equal values give equal text.
     pub fn to_json(&self, ty: &Type) -> String {
-        let mut out = String::new();
+        let mut out = Vec::with_capacity(64);
         write::write(&mut out, self, ty);
-        out
+        String::from_utf8(out).unwrap_or_default()
     }
 }
 

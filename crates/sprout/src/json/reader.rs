@@ -116,10 +116,13 @@ impl<'a> Reader<'a> {
     }
 
     fn long_string(&mut self) -> Read<Cow<'a, str>> {
-        let mut strings = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<String>();
-        let text = strings.next().and_then(Result::ok).ok_or_else(|| self.expected("a well-formed string"))?;
+        #[derive(serde::Deserialize)]
+        struct Borrowing<'a>(#[serde(borrow)] Cow<'a, str>);
+        let mut strings = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter();
+        let Borrowing(text) =
+            strings.next().and_then(Result::ok).ok_or_else(|| self.expected("a well-formed string"))?;
         self.at += strings.byte_offset();
-        Ok(Cow::Owned(text))
+        Ok(text)
     }
 
     /// Calls `item` at each element of the array, or member of the object, that starts here.

@@ -8,19 +8,19 @@ pub(crate) fn quote(text: &str) -> String {
     serde_json::to_string(text).unwrap_or_default()
 }
 
-pub(super) fn write(out: &mut String, value: &Value, ty: &Type) {
+pub(super) fn write(out: &mut Vec<u8>, value: &Value, ty: &Type) {
     match (value, ty.required()) {
-        (Value::Nil, _) if ty.is_optional() => out.push_str("null"),
+        (Value::Nil, _) if ty.is_optional() => out.extend(b"null"),
         (Value::Refused(unmet), _) => {
-            out.push_str("{\"unmet\":");
-            out.push_str(&serde_json::to_string(unmet).unwrap_or_default());
-            out.push('}');
+            out.extend(b"{\"unmet\":");
+            serialise(out, unmet);
+            out.push(b'}');
         }
         (_, Type::Result(inner)) => object(out, [("ok", value, &**inner)]),
-        (Value::Nil, _) => out.push_str("null"),
-        (Value::Bool(_) | Value::Int(_) | Value::Dec(_) | Value::Number(_), _) => out.push_str(&value.to_string()),
-        (Value::Str(text), _) => out.push_str(&quote(text)),
-        (Value::Time(_) | Value::Span(_), _) => out.push_str(&quote(&value.to_string())),
+        (Value::Nil, _) => out.extend(b"null"),
+        (Value::Bool(_) | Value::Int(_) | Value::Dec(_) | Value::Number(_), _) => out.extend(value.to_string().bytes()),
+        (Value::Str(text), _) => serialise(out, &**text),
+        (Value::Time(_) | Value::Span(_), _) => serialise(out, value.to_string()),
         (Value::List(items), ty) => array(out, items.iter(), element(ty)),
         (Value::Map(entries), Type::Set(item)) => array(out, entries.keys(), item),
         (Value::Map(entries), ty) => object(out, entries.iter().map(|(k, v)| (k.to_string(), v, element(ty)))),
@@ -29,6 +29,10 @@ pub(super) fn write(out: &mut String, value: &Value, ty: &Type) {
         }
         (Value::Record(values), _) => array(out, values.iter(), &Type::Json),
     }
+}
+
+fn serialise(out: &mut Vec<u8>, value: impl serde::Serialize) {
+    let _memory_cannot_fail = serde_json::to_writer(out, &value);
 }
 
 /// The type of what a list or map holds.
@@ -40,24 +44,24 @@ fn element(ty: &Type) -> &Type {
     }
 }
 
-fn array<'a>(out: &mut String, items: impl Iterator<Item = &'a Value>, ty: &Type) {
-    out.push('[');
+fn array<'a>(out: &mut Vec<u8>, items: impl Iterator<Item = &'a Value>, ty: &Type) {
+    out.push(b'[');
     for (at, item) in items.enumerate() {
-        out.push_str(if at > 0 { "," } else { "" });
+        out.extend((at > 0).then_some(b','));
         write(out, item, ty);
     }
-    out.push(']');
+    out.push(b']');
 }
 
-fn object<'a>(out: &mut String, members: impl IntoIterator<Item = (impl AsRef<str>, &'a Value, &'a Type)>) {
-    out.push('{');
+fn object<'a>(out: &mut Vec<u8>, members: impl IntoIterator<Item = (impl AsRef<str>, &'a Value, &'a Type)>) {
+    out.push(b'{');
     for (at, (name, value, ty)) in members.into_iter().enumerate() {
-        out.push_str(if at > 0 { "," } else { "" });
-        out.push_str(&quote(name.as_ref()));
-        out.push(':');
+        out.extend((at > 0).then_some(b','));
+        serialise(out, name.as_ref());
+        out.push(b':');
         write(out, value, ty);
     }
-    out.push('}');
+    out.push(b'}');
 }
 
 /// The value as a `json`. Every nested `json` is built here or by the reader, so none is deeper than [`MAX_DEPTH`].
