@@ -52,8 +52,7 @@ struct Entry {
 impl Launch {
     /// Reads the `mcpServers` file that MCP clients use. `${NAME}` and `${NAME:-default}` come from the environment.
     pub fn from_settings(text: &str) -> Result<Vec<Self>, Error> {
-        let settings: Settings = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
-            .map_err(|cause| Error::Settings(cause.to_string()))?;
+        let settings: Settings = serde_json::from_str(text).map_err(|cause| Error::Settings(cause.to_string()))?;
         let enabled = settings.servers.into_iter().filter(|(_, entry)| !entry.disabled);
         let launch = |(name, entry): (String, Entry)| match check_name(&name).and_then(|()| entry.route()) {
             Ok(route) => Ok(Self { name, route }),

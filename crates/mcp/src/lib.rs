@@ -3,6 +3,7 @@
 //! [`Servers`] is a client of any number of servers, and [`Front`] shows them to clients as one. Each side speaks
 //! whichever revision its peer does. Nothing here decides anything: every tool call goes to the guard.
 
+mod exact;
 mod front;
 mod guard;
 mod launch;
@@ -36,6 +37,10 @@ impl From<Error> for rmcp::ErrorData {
     fn from(error: Error) -> Self {
         Self::internal_error(error.to_string(), None)
     }
+}
+
+fn too_large() -> String {
+    format!("a message may be at most {} MiB", MOST_MESSAGE_BYTES >> 20)
 }
 
 fn ourselves() -> rmcp::model::Implementation {

@@ -3,6 +3,8 @@
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, ResourceContents};
 
+use crate::exact::was_rounded;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Done,
@@ -44,7 +46,8 @@ impl Reply {
 }
 
 impl From<CallToolResult> for Reply {
-    fn from(result: CallToolResult) -> Self {
+    fn from(mut result: CallToolResult) -> Self {
+        result.structured_content.take_if(|structured| was_rounded(structured, &text_of(&result.content)));
         Self { ending: if result.is_error == Some(true) { Ending::Failed } else { Ending::Done }, answer: Ok(result) }
     }
 }

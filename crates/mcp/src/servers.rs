@@ -9,6 +9,7 @@ use futures_util::future::{BoxFuture, join_all, try_join_all};
 use parking_lot::Mutex;
 use rmcp::model::CallToolRequestParams;
 
+use crate::exact::parse_arguments;
 use crate::upstream::{Change, Changes, Upstream, unreachable};
 use crate::{Definition, Error, Launch, Line, Reply};
 
@@ -75,11 +76,11 @@ impl Servers {
             let Some((server, name)) = self.locate(tool) else {
                 return Reply::failed(format!("The call was not run: no server has a tool named {tool}."));
             };
-            match serde_json::from_str(arguments) {
+            match parse_arguments(arguments) {
                 Ok(arguments) => {
                     server.call(CallToolRequestParams::new(name.to_owned()).with_arguments(arguments), line).await
                 }
-                Err(cause) => Reply::failed(format!("The call was not run: its arguments are not an object: {cause}.")),
+                Err(reason) => Reply::failed(reason),
             }
         })
     }

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use rmcp::model::{
@@ -14,12 +15,15 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_util::sync::DropGuard;
 use tokio_util::task::TaskTracker;
 
 use super::Front;
+use crate::exact::check_arguments;
 use crate::line::Signal;
 use crate::{Line, Reply, Request, Session};
 
@@ -44,6 +48,32 @@ struct Running {
     _cancels: DropGuard,
 }
 
+/// A request's arguments as its client wrote them. Each transport attaches it, before the library parses them.
+#[derive(Clone)]
+pub(super) struct Written(Option<Box<str>>);
+
+impl Written {
+    pub(super) fn of(message: &[u8]) -> Self {
+        #[derive(Deserialize)]
+        struct Message<'m> {
+            #[serde(borrow)]
+            params: Params<'m>,
+        }
+        #[derive(Deserialize)]
+        struct Params<'m> {
+            #[serde(borrow)]
+            arguments: Option<&'m RawValue>,
+        }
+        let message = serde_json::from_slice::<Message>(message).ok();
+        Self(message.and_then(|message| message.params.arguments).map(|arguments| arguments.get().into()))
+    }
+
+    fn attached(context: &Context) -> &str {
+        let over_http = || context.extensions.get::<Parts>()?.extensions.get::<Self>();
+        context.extensions.get::<Self>().or_else(over_http).and_then(|written| written.0.as_deref()).unwrap_or("{}")
+    }
+}
+
 impl Front {
     /// Gives up the calls that wait for a client, and waits until the ending of every call is recorded.
     pub fn drain(&self) -> BoxFuture<'_, ()> {
@@ -59,6 +89,9 @@ impl Front {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = serde_json::Value::Object(call.arguments.unwrap_or_default()).to_string();
+        if let Err(reason) = check_arguments(Written::attached(&context), &arguments) {
+            return Reply::failed(reason).answer.map(CallToolResponse::Complete);
+        }
         let asked = (session, call.name.into_owned(), arguments);
         let Some(state) = call.request_state else { return self.attend(self.start(asked, &context), &context).await };
 

@@ -3,6 +3,7 @@
 mod calls;
 mod handler;
 mod notices;
+mod stdio;
 mod transports;
 
 use std::sync::Arc;

@@ -4,19 +4,22 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
 use axum::extract::DefaultBodyLimit;
+use axum::extract::rejection::BytesRejection;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Request};
+use axum::http::{HeaderMap, Request, StatusCode};
+use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, any};
 use futures_util::future::BoxFuture;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService, stdio_pipes};
-use tokio_util::io::InspectReader;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 
 use super::Front;
+use super::calls::Written;
 use super::handler::Handler;
+use super::stdio::Stdio;
 use crate::{Error, MOST_MESSAGE_BYTES, Session};
 
 pub(super) fn session_of(headers: &HeaderMap) -> Session {
@@ -27,19 +30,8 @@ pub(super) fn session_of(headers: &HeaderMap) -> Session {
 impl Front {
     /// Serves one client until it closes its end or `closing` is cancelled.
     pub fn serve_stdio(&self, closing: CancellationToken) -> BoxFuture<'_, Result<(), Error>> {
-        let (input, output) = stdio_pipes();
-        let (front, mut at_line_start) = (self.clone(), true);
-        let input = InspectReader::new(input, move |bytes: &[u8]| {
-            for &byte in bytes {
-                if at_line_start && byte == b'[' {
-                    let guard = front.guard.clone();
-                    front.calls.tasks.spawn(async move { guard.rejected_batch(&None).await });
-                }
-                at_line_start = byte == b'\n' || at_line_start && byte.is_ascii_whitespace();
-            }
-        });
         Box::pin(async move {
-            match Handler::new(self.clone()).serve_with_ct((input, output), closing).await {
+            match Handler::new(self.clone()).serve_with_ct(Stdio::new(self.clone()), closing).await {
                 Ok(session) => session.waiting().await.map(drop).map_err(|cause| Error::Handshake(cause.to_string())),
                 Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
                 Err(cause) => Err(Error::Handshake(cause.to_string())),
@@ -60,11 +52,19 @@ impl Front {
             Arc::<LocalSessionManager>::default(),
             config,
         );
-        let handle = async move |request: Parts, body: Bytes| {
+        let handle = async move |mut request: Parts, body: Result<Bytes, BytesRejection>| {
+            let body = match body {
+                Ok(body) => body,
+                Err(cause) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                    return (cause.status(), crate::too_large()).into_response();
+                }
+                Err(cause) => return cause.into_response(),
+            };
             if body.trim_ascii_start().starts_with(b"[") {
                 guard.rejected_batch(&session_of(&request.headers)).await;
             }
-            service.handle(Request::from_parts(request, Body::from(body))).await
+            request.extensions.insert(Written::of(&body));
+            service.handle(Request::from_parts(request, Body::from(body))).await.into_response()
         };
         any(handle).layer(DefaultBodyLimit::max(MOST_MESSAGE_BYTES))
     }

@@ -143,3 +143,39 @@ async fn a_paused_call_cannot_be_changed_and_obeys_a_stop() {
         assert_eq!(mock.calls().len(), 1);
     }
 }
+
+#[tokio::test]
+async fn what_would_change_on_the_way_is_not_sent() {
+    let (_project, mock, mut client) = start(&[]).await;
+    for (arguments, said) in [
+        (r#"{"amount": 18446744073709551617}"#, "would be rounded"),
+        (r#"{"amount": 5.0000000000000000001}"#, "would be rounded"),
+        (r#"{"amount": 5000, "amount": 5}"#, "`amount` appears twice"),
+        (r#"{"amount": 5000}, "arguments": {"amount": 5}"#, ""),
+        (r#"{"amount": 0.10}"#, "done"),
+    ] {
+        let params = format!(r#"{{"name": "pay", "arguments": {arguments}, "_meta": {}}}"#, super::client::meta());
+        client.write(format!(r#"{{"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": {params}}}"#)).await;
+        let answer = client.read().await;
+        assert!(answer["id"] == 9 && answer.to_string().contains(said), "{arguments}: {answer}");
+    }
+    assert_eq!(mock.calls(), [r#"pay {"amount":0.1}"#]);
+}
+
+#[tokio::test]
+async fn a_line_that_cannot_be_read_is_answered() {
+    let (_project, _mock, mut client) = start(&[]).await;
+    let request =
+        |params: &str| format!(r#"{{"method": "tools/call", "params": {params}, "jsonrpc": "2.0", "id": 7}}"#);
+    for (line, id, code) in [
+        ("not JSON".to_owned(), json!(null), -32700),
+        (request(&("[".repeat(500) + &"]".repeat(500))), json!(7), -32700),
+        (request(r#"{"name": "\ud83d"}"#), json!(7), -32700),
+        (request(&json!({"name": "}\"".repeat(6 << 20)}).to_string()), json!(7), -32600),
+    ] {
+        client.write(line).await;
+        let answer = client.read().await;
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)), "{answer}");
+    }
+    assert_eq!(text(&client.call("pay", json!({"amount": 5})).await), "done");
+}
