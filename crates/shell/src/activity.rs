@@ -6,6 +6,8 @@ pub struct Activity {
     /// In the order met. A wrapper such as `sudo` and the command that it wraps are both listed.
     pub commands: Vec<Command>,
     pub files: Vec<Access>,
+    /// The environment variables whose values it may print: names, words searched for among them, or `*` for all.
+    pub shown: Vec<String>,
     /// Why the lists above may be incomplete. Empty when the whole line was understood.
     pub unclear: Vec<String>,
     /// The steps taken, for callers that meter their work.

@@ -130,6 +130,11 @@ pub fn within(path: &str, folder: &str) -> bool {
 /// `**` in the pattern stands for any number of folders. Case is ignored, as it is on macOS and Windows.
 pub fn matches(path: &str, pattern: &str) -> bool {
     let (path, pattern) = (path.to_lowercase(), pattern.to_lowercase());
+    // Rules try long lists of patterns, and a plain path fails most of them by lacking their text.
+    let lacks = |text: &str| text.len() > 1 && !path.contains(text);
+    if !path.contains(WILDCARDS) && !pattern.contains('[') && pattern.split(['/', '*', '?', UNKNOWN]).any(lacks) {
+        return false;
+    }
     let (path, pattern): (Vec<_>, Vec<_>) = (names(&path).collect(), names(&pattern).collect());
     glob::sequence_matches(
         &pattern,

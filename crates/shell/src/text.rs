@@ -9,12 +9,15 @@ use crate::UNKNOWN;
 pub(crate) struct Text {
     pub(crate) value: String,
     pub(crate) sources: BTreeSet<String>,
+    /// The variables, set before the line, whose values it may hold. `*` stands for them all.
+    pub(crate) variables: BTreeSet<String>,
     /// Each line is a pattern for file names, so sorting or dropping lines leaves it a true description.
     pub(crate) listing: bool,
 }
 
 impl Text {
-    pub(crate) const EMPTY: Self = Self { value: String::new(), sources: BTreeSet::new(), listing: false };
+    pub(crate) const EMPTY: Self =
+        Self { value: String::new(), sources: BTreeSet::new(), variables: BTreeSet::new(), listing: false };
 
     pub(crate) fn new(value: impl Into<String>) -> Self {
         Self { value: value.into(), ..Self::default() }
@@ -24,9 +27,19 @@ impl Text {
         Self::new(UNKNOWN)
     }
 
+    /// The values of variables that were set before the line.
+    pub(crate) fn of_variables<'n>(names: impl IntoIterator<Item = &'n str>) -> Self {
+        Self { variables: names.into_iter().map(String::from).collect(), ..Self::unknown() }
+    }
+
     /// Other text from the same sources.
     pub(crate) fn with(&self, value: impl Into<String>) -> Self {
-        Self { value: value.into(), sources: self.sources.clone(), listing: self.listing }
+        Self {
+            value: value.into(),
+            sources: self.sources.clone(),
+            variables: self.variables.clone(),
+            listing: self.listing,
+        }
     }
 
     pub(crate) fn is_known(&self) -> bool {
@@ -38,7 +51,7 @@ impl Text {
             self.listing = more.listing && (self.listing || self.value.is_empty());
         }
         self.value.push_str(&more.value);
-        self.sources.extend(more.sources.iter().cloned());
+        self.inherit(more);
     }
 
     /// What is known of text that is either `self` or `other`.
@@ -47,14 +60,20 @@ impl Text {
             self.value = UNKNOWN.into();
             self.listing = false;
         }
-        self.sources.extend(other.sources.iter().cloned());
+        self.inherit(other);
         self
+    }
+
+    fn inherit(&mut self, other: &Self) {
+        self.sources.extend(other.sources.iter().cloned());
+        self.variables.extend(other.variables.iter().cloned());
     }
 
     pub(crate) fn join(words: &[Self], separator: &str) -> Self {
         let values: Vec<&str> = words.iter().map(|word| word.value.as_str()).collect();
-        let sources = words.iter().flat_map(|word| word.sources.iter().cloned()).collect();
-        Self { value: values.join(separator), sources, listing: false }
+        let mut joined = Self::new(values.join(separator));
+        words.iter().for_each(|word| joined.inherit(word));
+        joined
     }
 }
 

@@ -158,8 +158,10 @@ impl Lowering<'_> {
         if children.windows(2).any(|pair| self.breaks_line(pair[0], pair[1])) {
             return Err("shells disagree about where one of its lines ends".into());
         }
-        let words = self.words(&words)?;
+        let mut words = self.words(&words)?;
         let command = if declares {
+            // Without its names, the declaration would read as one that lists every variable.
+            words.extend(assignments.iter().map(|Assignment { name, .. }| vec![Part::Quoted(name.clone())]));
             let declaration = Statement::Simple { assignments: Vec::new(), words };
             Statement::Sequence(vec![declaration, Statement::Simple { assignments, words: Vec::new() }])
         } else {

@@ -149,7 +149,13 @@ impl Lowering<'_> {
                 Edit::Replace { pattern: word(pattern)?, with, everywhere: operator == "//" }
             }
             "@" => return Err(unsupported(node)),
-            _ => return computed(UNKNOWN),
+            // Any other edit may leave most of the value, but these give none of it.
+            "+" | ":+" => return computed(UNKNOWN),
+            _ => {
+                let value = Part::Variable { name: name.into(), edit: Edit::None, quoted: true };
+                let inside = self.substitutions(node)?.into_iter().chain([value]).collect();
+                return Ok(Part::Computed { inside, gives: UNKNOWN });
+            }
         };
         let name = if self.text(*subject).ends_with(']') { format!("{name}[@]") } else { name.into() };
         Ok(Part::Variable { name, edit, quoted: quoting != Quoting::None })

@@ -127,6 +127,9 @@ fn declare(call: &mut Call) -> Outcome {
     if call.program != "export" && arguments.has("-n -l -u") {
         call.run.unclear("it declares a variable whose value is not the one assigned");
     }
+    if arguments.has("-p") || arguments.operands.is_empty() && !arguments.has("-f -F") {
+        return call.prints_variables(&arguments.operands);
+    }
     for word in &arguments.operands {
         if let Some((name, value)) = word.value.split_once('=') {
             call.run.assign(name, vec![word.with(value)], &mut call.state);
@@ -150,6 +153,9 @@ fn read(call: &mut Call) -> Outcome {
 }
 
 fn set(call: &mut Call) -> Outcome {
+    if call.words.is_empty() {
+        return call.prints_variables(&[]);
+    }
     let arguments = call.arguments("-o +o");
     if arguments.has("-e") || arguments.values("-o").any(|option| option.value == "errexit") {
         state(call).exits_on_error = true;

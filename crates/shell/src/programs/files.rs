@@ -7,7 +7,10 @@ use crate::{Action, UNKNOWN};
 
 /// Programs that print what they read, and their options that take a value.
 const READERS: [(&str, &str); 8] = [
-    ("cat tac nl less more bat strings rev od hexdump base64 base32 zcat fold fmt expand column paste", ""),
+    (
+        "cat tac nl less more bat strings rev od hexdump base64 base32 zcat bzcat xzcat zstdcat zless zmore batcat pr fold fmt expand column paste",
+        "",
+    ),
     ("head tail", "-n -c --lines --bytes"),
     ("sort", "-k -t -o -S -T --key --output"),
     ("xxd", "-c -g -l -s"),
@@ -133,7 +136,13 @@ fn search(call: &mut Call) -> Outcome {
             call.touch(Action::Read, false, [&chosen.with(chosen.value.trim_start_matches("**/"))]);
         }
     }
-    let read = contents(call, files);
+    let mut read = contents(call, files);
+    if arguments.has("-q -c --quiet --count") {
+        read.variables.clear();
+    } else if !arguments.has("-v -f -A -B -C") && read.variables.remove("*") {
+        let patterns = arguments.values("-e --regexp").chain(arguments.operands.first());
+        read.variables.extend(patterns.map(|pattern| pattern.value.clone()));
+    }
     call.prints(if read.listing && !arguments.has("-o -n") {
         read
     } else {

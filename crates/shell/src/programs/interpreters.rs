@@ -106,6 +106,9 @@ fn language(call: &mut Call, inline: &str, valued: &str) -> Outcome {
         // Node loads such a file into the environment, and shows it to nobody.
         let named = call.words.iter().filter(|word| !pieces.contains(word) && !word.value.starts_with("--env-file"));
         named.for_each(|word| call.mention(&word.value));
+        if arguments.has("-m") {
+            super::cleaners::note_deletions(call);
+        }
     }
     let code = match arguments.operands.first() {
         _ if !pieces.is_empty() => Some(Text::join(&pieces, "\n")),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod builtins;
+mod cleaners;
 mod embedded;
 mod files;
 mod find;
@@ -94,8 +95,16 @@ impl Call<'_, '_> {
 
     fn unknown_program(&mut self) -> Outcome {
         self.words.iter().for_each(|word| self.mention(&word.value));
+        cleaners::note_deletions(self);
         wrappers::guess(self);
-        self.opaque()
+        // It may be a wrapper that sets variables, as in `dotenv -- printenv`.
+        let is_listing = |word: &Text| among(&word.value, "env printenv");
+        match self.words.iter().position(is_listing) {
+            Some(at) if at > 0 && (self.words[at].value == "printenv" || at + 1 == self.words.len()) => {
+                self.prints_variables(&self.words[at + 1..])
+            }
+            _ => self.opaque(),
+        }
     }
 
     /// Splits the words with options anywhere, and records that reading.
@@ -169,6 +178,12 @@ impl Call<'_, '_> {
             listing: true,
             ..Text::new(patterns.into_iter().map(|line| line + "\n").collect::<String>())
         })
+    }
+
+    /// Prints the variables of these names, or with none the whole environment.
+    fn prints_variables(&self, names: &[Text]) -> Outcome {
+        let names = names.iter().map(|name| name.value.as_str()).chain(names.is_empty().then_some("*"));
+        self.prints(Text::of_variables(names))
     }
 
     fn opaque(&self) -> Outcome {

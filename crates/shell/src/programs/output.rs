@@ -6,7 +6,7 @@ use crate::text::{Text, among, unescape};
 use crate::{Action, UNKNOWN, path};
 
 const SILENT: &str = ": true false test [ sleep wait shopt umask ulimit kill ssh-add";
-const UNREVEALING: &str = "stat file du df wc tree type man tr printenv ps pgrep lsof md5sum sha1sum sha256sum shasum";
+const UNREVEALING: &str = "stat file du df wc tree type man ps pgrep lsof md5sum sha1sum sha256sum shasum";
 /// Each prints one plain name or number.
 const PLAIN: &str = "whoami id uname nproc hostname seq date uuidgen arch";
 
@@ -26,6 +26,8 @@ pub(super) fn run(call: &mut Call) -> Option<Outcome> {
     let first = arguments.operand(0);
     let line = match call.program {
         "echo" => return Some(echo(call)),
+        "printenv" => return Some(call.prints_variables(&arguments.operands)),
+        "tr" => return Some(call.prints(Text { listing: false, ..call.input.unwrap_or(&Text::EMPTY).with(UNKNOWN) })),
         "printf" => return Some(printf(call)),
         "ls" if arguments.has("-l -R -a -A") => return Some(call.opaque()),
         "ls" if arguments.operands.is_empty() => return Some(call.lists(["*".into()])),
@@ -60,7 +62,8 @@ fn echo(call: &Call) -> Outcome {
     let (options, words) = call.words.split_at(call.words.iter().take_while(is_option).count());
     let ending = if options.iter().any(|option| option.value.contains('n')) { "" } else { "\n" };
     // Some shells decode escapes even without `-e`.
-    call.prints(Text::new(unescape(&Text::join(words, " ").value) + ending))
+    let line = Text::join(words, " ");
+    call.prints(line.with(unescape(&line.value) + ending))
 }
 
 fn printf(call: &mut Call) -> Outcome {
@@ -82,7 +85,8 @@ fn printf(call: &mut Call) -> Outcome {
             break;
         }
     }
-    let Some(name) = arguments.values("-v").next() else { return call.prints(Text::new(printed)) };
-    call.run.assign(&name.value, vec![Text::join(call.words, "").with(printed)], &mut call.state);
+    let printed = Text::join(call.words, "").with(printed);
+    let Some(name) = arguments.values("-v").next() else { return call.prints(printed) };
+    call.run.assign(&name.value, vec![printed], &mut call.state);
     call.silent()
 }

@@ -28,6 +28,7 @@ pub(super) fn run(call: &mut Call) -> Option<Outcome> {
         "unzip" => {
             let arguments = call.arguments("-d");
             call.touch(Action::Write, false, arguments.values("-d"));
+            unpack(call, arguments.has("-p -c"), arguments.after(1));
         }
         "curl" | "wget" => download(call),
         _ => return None,
@@ -96,13 +97,19 @@ fn tar(call: &mut Call) -> Outcome {
         if packs {
             call.touch(Action::Read, true, &arguments.operands);
         } else if arguments.has("-x --extract") {
-            call.touch(Action::Write, false, arguments.operands.iter().chain([&Text::new(".")]));
+            call.touch(Action::Write, false, [&Text::new(".")]);
+            unpack(call, arguments.has("-O --to-stdout --to-command"), &arguments.operands);
         }
         if arguments.has("--remove-files") {
             call.touch(Action::Delete, true, &arguments.operands);
         }
         call.opaque()
     })
+}
+
+/// Members of an archive are judged by their names, as if they lay in this folder.
+fn unpack(call: &mut Call, prints: bool, members: &[Text]) {
+    call.touch(if prints { Action::Read } else { Action::Write }, false, members);
 }
 
 fn download(call: &mut Call) {

@@ -32,6 +32,7 @@ pub(super) fn run(call: &mut Call) -> Option<Outcome> {
     if among(&format!("{}:{subcommand}", call.program), RUNNERS) {
         let valued = "-n -p -c --name --with --python --package --extra --group --project --directory --env-file";
         let mut arguments = Arguments::leading(&call.words[1..], valued);
+        call.touch(Action::Mention, false, arguments.values("--env-file"));
         if arguments.operand(0).ends_with(".py") {
             arguments.operands.insert(0, Text::new("python"));
         }
@@ -81,6 +82,7 @@ fn wrapped(call: &mut Call, arguments: &Arguments, skipped: usize) -> Outcome {
             return call.start(&[Text::new("sh")]);
         }
         "sudo" if arguments.has("-e --edit") => call.touch(Action::Write, false, words),
+        "env" if words.is_empty() && script.is_empty() => return call.prints_variables(&[]),
         "flock" if first == "-c" => return call.shell_out(&Text::join(&words[1..], " ")),
         "watch" => return call.shell_out(&Text::join(words, " ")),
         "npx" | "npm" => script.extend(arguments.values("-c").cloned()),

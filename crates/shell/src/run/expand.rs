@@ -138,7 +138,7 @@ fn lookup(name: &str, state: &State) -> Vec<Text> {
         },
         (None, _) if name == "IFS" => vec![Text::new(" ")],
         (None, _) if among(name, PLAIN_VARIABLES) => vec![Text::new("*")],
-        (None, _) => vec![Text::unknown()],
+        (None, _) => vec![Text::of_variables([key])],
     }
 }
 

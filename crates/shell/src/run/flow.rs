@@ -220,6 +220,9 @@ impl Run<'_> {
             self.statement(to, &state, Some(&content));
         }
         if written.starts_with("/dev/") {
+            if written == "/dev/null" {
+                outcome.output.variables.clear();
+            }
             return outcome;
         }
         let (path, content) = (self.absolute(&state, &written), Rc::new(content));

@@ -25,17 +25,15 @@ pub fn analyse(line: &str, place: &Place) -> Activity {
     Run::from(place, |run, state| {
         if line.len() > LONGEST_LINE {
             run.unclear("it is longer than 1 MiB");
-        } else {
-            run.script(&Text::new(line), state, None);
+            return Outcome::default();
         }
+        run.script(&Text::new(line), state, None)
     })
 }
 
 /// What starting a program with exactly these `words`, and no shell, would do.
 pub fn analyse_words(words: &[String], place: &Place) -> Activity {
-    Run::from(place, |run, state| {
-        run.call(&words.iter().map(Text::new).collect::<Vec<_>>(), state, None);
-    })
+    Run::from(place, |run, state| run.call(&words.iter().map(Text::new).collect::<Vec<_>>(), state, None))
 }
 
 /// Standard input. `None` is the terminal.
@@ -50,13 +48,13 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn from(place: &Place<'a>, start: impl FnOnce(&mut Self, &Rc<State>)) -> Activity {
+    fn from(place: &Place<'a>, start: impl FnOnce(&mut Self, &Rc<State>) -> Outcome) -> Activity {
         let mut run = Self { place: *place, activity: Activity::default(), uncalled: BTreeMap::new(), depth: 0 };
         let mut state = State { directory: place.directory.into(), ..State::default() };
         for (name, value) in [("HOME", place.home), ("PWD", place.directory), ("TMPDIR", "/tmp")] {
             state.set(name, Text::new(value));
         }
-        start(&mut run, &state.into());
+        run.activity.shown = start(&mut run, &state.into()).output.variables.into_iter().collect();
         while let Some((_, (body, state))) = run.uncalled.pop_first() {
             run.statement(&body, &state, None);
         }

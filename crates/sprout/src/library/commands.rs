@@ -75,7 +75,7 @@ fn file_activity(call: &mut Call<'_>) -> Result<Value, Fault> {
     })
 }
 
-fn record(Activity { commands, files, unclear, .. }: &Activity) -> Value {
+fn record(Activity { commands, files, shown, unclear, .. }: &Activity) -> Value {
     let command = |command: &Command| {
         Value::record([
             Value::text(&command.program),
@@ -98,5 +98,10 @@ fn record(Activity { commands, files, unclear, .. }: &Activity) -> Value {
             Value::text(by),
         ])
     };
-    Value::record([Value::list(commands.iter().map(command)), Value::list(files.iter().map(file)), texts(unclear)])
+    Value::record([
+        Value::list(commands.iter().map(command)),
+        Value::list(files.iter().map(file)),
+        texts(shown),
+        texts(unclear),
+    ])
 }

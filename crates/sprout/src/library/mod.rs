@@ -54,7 +54,7 @@ const RECORDS: &[(&str, &str)] = &[
          fed_by: list[str], runs_output_of: list[str], code: str, interactive: bool)",
     ),
     ("FileAccess", "(action: str, path: str, written: str, recursive: bool, by: str)"),
-    ("Activity", "(commands: list[ShellCommand], files: list[FileAccess], unclear: list[str])"),
+    ("Activity", "(commands: list[ShellCommand], files: list[FileAccess], shown: list[str], unclear: list[str])"),
 ];
 
 /// A call takes about as long as this many instructions, whatever its arguments.
