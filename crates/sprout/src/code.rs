@@ -39,7 +39,7 @@ fn pay(meter: &mut Budget, text: &str) -> Result<(), Fault> {
 /// Replaces each use of a template by its body, with its arguments bound to its parameters.
 pub(crate) fn expanded(program: &Program, text: &str, meter: &mut Budget) -> Result<String, Fault> {
     let mut text = text.to_owned();
-    for _ in 0..MAX_EXPANSION_DEPTH {
+    for _ in 0..=MAX_EXPANSION_DEPTH {
         meter.allocate(text.len())?;
         match expanded_once(program, &text, meter)? {
             Some(longer) => text = longer,

@@ -83,7 +83,7 @@ pub enum ClauseKind {
 }
 
 impl ClauseKind {
-    pub fn reads_result(&self) -> bool {
+    pub(crate) fn reads_result(&self) -> bool {
         !matches!(self, Self::Targets | Self::Requires { .. })
     }
 }

@@ -16,7 +16,7 @@ pub enum FaultKind {
     OutOfRange { index: i64, length: usize },
     #[error("the code ran out of fuel")]
     Fuel,
-    #[error("calls nest too deeply")]
+    #[error("calls nest more than 1,000 deep")]
     Depth,
     #[error("the code needs more memory than it may use")]
     Memory,
@@ -60,7 +60,7 @@ impl Fault {
     }
 
     /// The refusal that this fault amounts to.
-    pub fn into_unmet(self) -> Vec<Unmet> {
+    pub(crate) fn into_unmet(self) -> Vec<Unmet> {
         let (kind, at) = *self.0;
         let rule = match kind {
             FaultKind::Refused(unmet) => return unmet,

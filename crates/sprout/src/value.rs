@@ -70,7 +70,7 @@ impl Value {
         if let Value::Bool(truth) = self { Some(*truth) } else { None }
     }
 
-    pub fn as_int(&self) -> Option<i64> {
+    pub(crate) fn as_int(&self) -> Option<i64> {
         if let Value::Int(number) = self { Some(*number) } else { None }
     }
 
@@ -95,7 +95,7 @@ impl Value {
         if let Value::Map(entries) = self { Some(entries) } else { None }
     }
 
-    pub fn as_record(&self) -> Option<&[Value]> {
+    pub(crate) fn as_record(&self) -> Option<&[Value]> {
         if let Value::Record(fields) = self { Some(fields) } else { None }
     }
 

@@ -74,7 +74,7 @@ impl<'a> Checker<'a> {
     pub(super) fn name_local(&mut self, name: &'a str, binding: Binding, span: Span) {
         // Registers would run out anyway; stopping here keeps the search for a name short.
         if self.body.names.len() >= 2 * REGISTERS {
-            self.refuse(span, Gate::Grammar, "too-large", "this binds too many names at once");
+            self.refuse(span, Gate::Grammar, "too-large", format!("this binds {REGISTERS} or more names at once"));
             self.body.names.pop();
         }
         self.body.names.push((name, binding));

@@ -1,6 +1,6 @@
 //! Code that tries to take more than its share. Tests run on threads with a 2 MB stack.
 
-use sprout::{Budget, Progress, Run, Type, Value};
+use sprout::{Budget, Type, Value};
 
 use crate::support::{World, assert_all, compile, judge, outcome, rules, try_compile};
 
@@ -33,17 +33,6 @@ fn endless_work_runs_out_of_fuel() {
         ],
         within_a_small_budget,
     );
-}
-
-#[test]
-fn a_search_pays_for_reading_past_each_match() {
-    let fuel_used = |pattern: &str| {
-        let text = r#"repeat("A", 100) + repeat(" ", 50000)"#;
-        let mut run = Run::cycle(compile(&format!("len(find-all({text}, \"{pattern}\"))")).into(), SMALL);
-        assert_eq!(run.start(), Progress::Done("100".to_owned()));
-        SMALL.fuel - run.budget().fuel
-    };
-    assert!(fuel_used("A.*z|A") > fuel_used("A.z|A") + 5000);
 }
 
 #[test]
@@ -91,6 +80,19 @@ fn code_that_grows_itself_is_refused() {
             ("template t () = [t(), t(), t(), t()]\nquote( t() )", "fault memory"),
             ("c: code = quote( [0, 0] )\nwhile true ( c := must(splice(c, replace(\"0\", c))) )", "fault fuel"),
             ("j: json = 1\nwhile true ( j := [j] )", "fault invalid"),
+        ],
+        within_a_small_budget,
+    );
+}
+
+#[test]
+fn a_search_pays_for_its_slowest_path() {
+    assert_all(
+        &[
+            (r#"matches(repeat("ab", 50000), r"a[ab]{400}c")"#, "fault fuel"),
+            (r#"len(find-all(repeat("A", 5000), ".*[^A-Z]|[A-Z]"))"#, "fault fuel"),
+            (r#"matches(repeat("ab", 50000), "(?i)password|secret")"#, "false"),
+            (r#"len(find-all(repeat("one two ", 4000), "[a-z]+"))"#, "8000"),
         ],
         within_a_small_budget,
     );
