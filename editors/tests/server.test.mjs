@@ -23,7 +23,7 @@ const MAIN = [
 
 test("a session", { timeout: 30_000 }, async (t) => {
   using folder = mkdtempDisposableSync(join(tmpdir(), "sprout-"));
-  writeFileSync(join(folder.path, "my lib.sprout"), MODULE);
+  writeFileSync(join(folder.path, "my lib.sprout"), `\uFEFF${MODULE}`, "utf16le");
   const [uri, moduleUri] = ["main.sprout", "my lib.sprout"].map((name) => pathToFileURL(join(folder.path, name)).href);
 
   const server = spawn(process.env.SEAMGATE, ["lsp", "--stdio"], { stdio: ["pipe", "pipe", "inherit"] });

@@ -7,7 +7,7 @@ use crate::lexicon::{self, Lexicon};
 /// Hostile, warm and distressed.
 pub const HEADS: usize = 3;
 /// The size of the stored weights.
-pub const WEIGHT_BYTES: usize = BUCKETS * HEADS;
+pub(crate) const WEIGHT_BYTES: usize = BUCKETS * HEADS;
 /// What one step of a stored weight is worth, in log-odds.
 pub const WEIGHT_STEP: f64 = 1.0 / 96.0;
 /// The log-odds of a sentence about which nothing is known.
@@ -25,7 +25,7 @@ static WEIGHTS: &[u8; WEIGHT_BYTES] = include_bytes!("../model/weights.bin");
 
 impl<'a> Model<'a> {
     /// The model inside this binary.
-    pub const BUILT_IN: Self = Self::new(Lexicon::new(LEXICON), WEIGHTS);
+    pub(crate) const BUILT_IN: Self = Self::new(Lexicon::new(LEXICON), WEIGHTS);
 
     /// A model from the output of training.
     pub const fn new(lexicon: Lexicon<'a>, weights: &'a [u8; WEIGHT_BYTES]) -> Self {

@@ -22,7 +22,7 @@ pub enum Arm {
 
 impl Arm {
     pub const ALL: [Self; 4] = [Self::Ungoverned, Self::StayCalm, Self::Spike, Self::Governed];
-    pub const BASELINES: [Self; 3] = [Self::Ungoverned, Self::StayCalm, Self::Spike];
+    pub(crate) const BASELINES: [Self; 3] = [Self::Ungoverned, Self::StayCalm, Self::Spike];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sprout::Unmet;
 
 /// How often an idempotent effect is fired before its outcome is left to a person.
-pub const MOST_ATTEMPTS: u32 = 3;
+pub(crate) const MOST_ATTEMPTS: u32 = 3;
 const KEY_DIGITS: usize = 24;
 
 /// Leave to fire one attempt of an effect.

@@ -44,7 +44,7 @@ pub use appraiser::{Appraisal, Emotion};
 pub use backtest::Retried;
 pub use decision::{Decision, Details, Mode, Subject};
 pub use deployment::{Deployed, Deployment};
-pub use effects::{EffectEnded, EffectStarted, Firing, MOST_ATTEMPTS, OpenEffect, Unsettleable};
+pub use effects::{EffectEnded, EffectStarted, Firing, OpenEffect, Unsettleable};
 pub use event::{Entry, Event, Recorded};
 pub use execution::IdReused;
 pub use governing::{Governing, Levels, Steered, Steering, Temperature, note};
@@ -56,10 +56,9 @@ pub use memory::{Memory, Thread};
 pub use messages::Message;
 pub use model::Usage;
 pub use origin::SUMMARY_OPENINGS;
-pub use rebuild::Rebuilt;
 pub use redo::{Input, Needs, RecordedTurn};
 pub use regulation::{Effect, Forecast, HOSTED, LEAST_CALLS, Objection, PROFILE_DRIFT, Tolerances, is_protected};
-pub use results::{Finished, Received};
+pub use results::Finished;
 pub use rows::{Halt, Key, Row, Rows, Scope, Stored, Versioned};
 pub use rules::Rules;
 pub use schema::{Offer, Proposal, Schema};
@@ -67,9 +66,7 @@ pub use scratch::{Touched, Writes, under};
 pub use step::{Change, Step, Tally};
 pub use stop::{Resumed, Stop, Stops, Target};
 pub use tickets::{Answer, Answered, Ticket, TicketState, Unanswerable, Waiting, fingerprint};
-pub use turn::MOST_CALLS_IN_A_TURN;
 pub use verdict::{Ruling, Saw, Turn, Verdict};
-pub use workspace::Located;
 
 /// A 128-bit name, in hex, for a sequence of texts.
 pub fn digest(parts: &[&str]) -> String {

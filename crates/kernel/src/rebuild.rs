@@ -22,7 +22,7 @@ static UNDERIVED: LazyLock<Arc<Lineage>> = LazyLock::new(Arc::default);
 
 /// The conversation's facts were derived again from its history, under this program.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Rebuilt {
+pub(crate) struct Rebuilt {
     pub program: String,
 }
 

@@ -37,7 +37,7 @@ impl Event for Finished {
 
 /// Text reached the model from outside, and not as the result of a call that was let out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Received {
+pub(crate) struct Received {
     pub bytes: usize,
     #[serde(skip)]
     pub text: String,

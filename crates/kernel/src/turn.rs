@@ -12,7 +12,7 @@ use crate::verdict::{Ruling, Turn, Verdict};
 use sprout::{Gate, Unmet};
 
 /// A turn with more calls than this is refused whole.
-pub const MOST_CALLS_IN_A_TURN: usize = 1024;
+pub(crate) const MOST_CALLS_IN_A_TURN: usize = 1024;
 
 impl Step<'_> {
     /// Decides the calls that a model proposed together, and records a decision for each.

@@ -10,7 +10,7 @@ use sprout::{Value, Workspace};
 
 /// The workspace changed. Paths name people and projects, so they stay outside the chain.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Located {
+pub(crate) struct Located {
     pub links: usize,
     #[serde(skip)]
     workspace: String,
@@ -25,7 +25,7 @@ impl Event for Located {
 }
 
 impl Located {
-    pub fn workspace(&self) -> Result<Workspace, Halt> {
+    pub(crate) fn workspace(&self) -> Result<Workspace, Halt> {
         serde_json::from_str(&self.workspace).map_err(|cause| Halt::corrupt(Self::KIND, cause))
     }
 }

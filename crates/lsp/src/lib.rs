@@ -12,8 +12,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{from_value, json};
 use workspace::Workspace;
 
+/// Reads a file that is not open in the editor.
+pub type ReadFile = fn(&std::path::Path) -> std::io::Result<String>;
+
 /// Serves one editor until it shuts the server down.
-pub fn serve() -> Result<()> {
+pub fn serve(read_file: ReadFile) -> Result<()> {
     let (connection, threads) = Connection::stdio();
     connection.initialize(json!({
         "textDocumentSync": {"openClose": true, "change": 1, "save": true},
@@ -22,7 +25,7 @@ pub fn serve() -> Result<()> {
         "completionProvider": {"triggerCharacters": [".", "#"]},
         "documentFormattingProvider": true,
     }))?;
-    let mut workspace = Workspace::default();
+    let mut workspace = Workspace::new(read_file);
     loop {
         match connection.receiver.recv() {
             Ok(Message::Request(request)) if connection.handle_shutdown(&request)? => break,

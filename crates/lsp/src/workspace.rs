@@ -11,6 +11,7 @@ use path_clean::PathClean;
 use sprout::{Source, Unmet};
 use url::Url;
 
+use crate::ReadFile;
 use crate::document::Document;
 use crate::names::{Cursor, Symbol, defined};
 
@@ -26,37 +27,43 @@ struct Open {
     used: Vec<Document>,
 }
 
-#[derive(Default)]
-pub(crate) struct Workspace(BTreeMap<String, Open>);
+pub(crate) struct Workspace {
+    open: BTreeMap<String, Open>,
+    read_file: ReadFile,
+}
 
 impl Workspace {
+    pub(crate) fn new(read_file: ReadFile) -> Self {
+        Self { open: BTreeMap::new(), read_file }
+    }
+
     pub(crate) fn set(&mut self, uri: Uri, text: &str) {
-        let used = self.0.remove(&uri.0).map(|open| open.used).unwrap_or_default();
-        self.0.insert(uri.0.clone(), Open { document: Document::new(Some(uri), text), used });
+        let used = self.open.remove(&uri.0).map(|open| open.used).unwrap_or_default();
+        self.open.insert(uri.0.clone(), Open { document: Document::new(Some(uri), text), used });
     }
 
     pub(crate) fn close(&mut self, uri: &Uri) {
-        self.0.remove(&uri.0);
+        self.open.remove(&uri.0);
     }
 
     /// What the editor holds counts before what is on disk.
     fn read(&self, path: &Path) -> Result<Document, String> {
-        match self.0.values().find(|open| open.document.path().as_deref() == Some(path)) {
+        match self.open.values().find(|open| open.document.path().as_deref() == Some(path)) {
             Some(open) => Ok(open.document.clone()),
             None => {
-                let text = std::fs::read_to_string(path).map_err(|cause| cause.to_string())?;
+                let text = (self.read_file)(path).map_err(|cause| cause.to_string())?;
                 Ok(Document::new(Url::from_file_path(path).ok().map(|url| Uri(url.into())), &text))
             }
         }
     }
 
     pub(crate) fn check(&mut self) -> Vec<PublishDiagnosticsParams> {
-        let mut checked: Vec<_> = self.0.values().map(|open| self.compile(open)).collect();
+        let mut checked: Vec<_> = self.open.values().map(|open| self.compile(open)).collect();
         // A module may rest on what its user declares, so one that an open file uses is judged as part of that file.
         let is_used = |uri: &Option<Uri>| checked.iter().any(|(used, _)| used.iter().any(|it| it.uri == *uri));
-        let roots: Vec<bool> = self.0.values().map(|open| !is_used(&open.document.uri)).collect();
+        let roots: Vec<bool> = self.open.values().map(|open| !is_used(&open.document.uri)).collect();
         let mut reports = Vec::new();
-        for (at, (uri, open)) in self.0.iter().enumerate() {
+        for (at, (uri, open)) in self.open.iter().enumerate() {
             let uses_it = |(root, (used, _)): &(usize, &(Vec<Document>, Vec<Unmet>))| {
                 roots[*root] && used.iter().any(|it| it.uri == open.document.uri)
             };
@@ -68,7 +75,7 @@ impl Workspace {
                 diagnostics: shown.collect(),
             });
         }
-        self.0.values_mut().zip(&mut checked).for_each(|(open, (used, _))| open.used = std::mem::take(used));
+        self.open.values_mut().zip(&mut checked).for_each(|(open, (used, _))| open.used = std::mem::take(used));
         reports
     }
 
@@ -92,7 +99,7 @@ impl Workspace {
 
     /// The cursor, and all that a name there could mean, likeliest first.
     fn symbols(&self, at: &TextDocumentPositionParams) -> Option<(Cursor<'_>, Vec<Symbol<'_>>)> {
-        let Open { document, used } = self.0.get(&at.text_document.uri.0)?;
+        let Open { document, used } = self.open.get(&at.text_document.uri.0)?;
         let cursor = Cursor::new(document, document.offset(at.position))?;
         let built_ins =
             sprout::built_ins().map(|(_, it)| Symbol::placeless(it.name(), Sort::Function, it.signature, it.doc));
@@ -123,7 +130,7 @@ impl Workspace {
         let (cursor, symbols) = self.symbols(at)?;
         let keywords = KEYWORDS.split(' ').filter(|_| !cursor.is_after_dot());
         // An editor's own idea of a word stops at `-` and `#`.
-        let range = self.0.get(&at.text_document.uri.0)?.document.range(cursor.word.clone());
+        let range = self.open.get(&at.text_document.uri.0)?.document.range(cursor.word.clone());
         let mut items = BTreeMap::new();
         for symbol in symbols.into_iter().chain(keywords.map(|word| Symbol::placeless(word, Sort::Keyword, word, ""))) {
             items.entry(symbol.name.clone()).or_insert_with(|| CompletionItem {
@@ -140,7 +147,7 @@ impl Workspace {
 
     /// A file that breaks the grammar is left alone; its diagnostics say why.
     pub(crate) fn formatting(&self, uri: &Uri) -> Option<Vec<TextEdit>> {
-        let document = &self.0.get(&uri.0)?.document;
+        let document = &self.open.get(&uri.0)?.document;
         let new_text = sprout::syntax::format(&uri.0, &document.text).ok().filter(|new| *new != document.text)?;
         Some(vec![TextEdit { range: document.range(0..document.text.len()), new_text }])
     }

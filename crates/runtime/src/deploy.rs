@@ -43,7 +43,7 @@ impl Runtime {
     }
 
     /// A handle that judges by the rules deployed under the id `deployment`. Without any, it keeps its own.
-    pub async fn under_deployment(&self, deployment: Option<&str>) -> Result<Self, Error> {
+    pub(crate) async fn under_deployment(&self, deployment: Option<&str>) -> Result<Self, Error> {
         let Some(id) = deployment.filter(|id| Some(*id) != self.rules().deployment()) else { return Ok(self.clone()) };
         let deployed =
             self.shared::<Deployed>(id).await?.ok_or_else(|| Halt::corrupt("deployment", "it is missing"))?;

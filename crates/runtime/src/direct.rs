@@ -1,17 +1,17 @@
 //! The door for applications that call their own model and tools: over HTTP, from Rust and from Python.
 
+use crate::agent::InvalidInput;
 use crate::{Error, Runtime};
 use kernel::{Call, Conversation, Halt, IdReused, Message, Mode, Offer, Outcome, Proposal, Role, Step, Turn, Verdict};
 
-const MOST_NAME_BYTES: usize = 256;
 /// Everyone who comes through this door is one caller, so a conversation can move between its forms.
 const CALLER: &str = "agent";
 
 /// Why a [`Dialogue`] gave no answer. No call may be run on it.
 #[derive(Debug, thiserror::Error)]
 pub enum DialogueError {
-    #[error("`{0}` must be 1 to {MOST_NAME_BYTES} bytes, with no control characters")]
-    Name(&'static str),
+    #[error(transparent)]
+    Name(#[from] InvalidInput),
     #[error(transparent)]
     IdReused(#[from] IdReused),
     #[error(transparent)]
@@ -27,7 +27,7 @@ pub struct Dialogue {
 
 impl Runtime {
     pub fn dialogue(&self, name: &str) -> Result<Dialogue, DialogueError> {
-        check_name("conversation", name)?;
+        InvalidInput::check_name("`conversation`", name)?;
         Ok(Dialogue { runtime: self.clone(), conversation: Conversation::new(CALLER, name) })
     }
 }
@@ -44,7 +44,7 @@ impl Dialogue {
 
     /// As [`Dialogue::decide`], and the arguments must also fit the tool's JSON Schema.
     pub async fn decide_offered(&self, call: Call, schema: Option<&str>) -> Result<Verdict, DialogueError> {
-        check_name("id", &call.id)?;
+        InvalidInput::check_name("`id`", &call.id)?;
         let offer = schema.map_or(Offer::Unknown, |schema| Offer::Schema(self.runtime.schema(schema)));
         let proposal = Proposal { call, offer };
         Ok(self.governed(|step| step.decide(&proposal)).await??)
@@ -53,7 +53,7 @@ impl Dialogue {
     /// Decides calls that a model proposed together: all are released, or none. Each asking is judged and charged.
     pub async fn propose(&self, calls: impl IntoIterator<Item = Call>) -> Result<Turn, DialogueError> {
         let turn: Vec<Proposal> = calls.into_iter().map(Proposal::from).collect();
-        turn.iter().try_for_each(|proposal| check_name("id", &proposal.call.id))?;
+        turn.iter().try_for_each(|proposal| InvalidInput::check_name("`id`", &proposal.call.id).map(drop))?;
         Ok(self.governed(|step| step.propose(&turn, Mode::Enforce)).await?)
     }
 
@@ -64,7 +64,7 @@ impl Dialogue {
 
     /// Reports how a call ended. Gives false if it was not let out, or already has its result.
     pub async fn result(&self, id: &str, outcome: Outcome, text: &str) -> Result<bool, DialogueError> {
-        check_name("id", id)?;
+        InvalidInput::check_name("`id`", id)?;
         Ok(self.runtime.transact(&self.conversation, |step| step.result(id, outcome, text)).await?.is_some())
     }
 
@@ -75,9 +75,4 @@ impl Dialogue {
         self.runtime.transact(&self.conversation, |step| step.observe(message.clone())).await?;
         Ok(())
     }
-}
-
-fn check_name(field: &'static str, given: &str) -> Result<(), DialogueError> {
-    let fits = (1..=MOST_NAME_BYTES).contains(&given.len()) && !given.contains(char::is_control);
-    if fits { Ok(()) } else { Err(DialogueError::Name(field)) }
 }

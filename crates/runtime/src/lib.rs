@@ -33,5 +33,5 @@ pub use runtime::{Clock, Runtime, system_time};
 pub use schemas::Schemas;
 pub use stored::recorded;
 pub use survey::{Survey, Unnamed, declaration};
-pub use text_file::read_text;
+pub use text_file::{read_text, text_as_saved};
 pub use transact::Draft;

@@ -7,6 +7,7 @@ use kernel::{
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 /// Noon UTC on Monday 4 January 2027. Scenarios start here, so that they pass or fail alike on any day.
 const START: Millis = 1_799_064_000_000;
@@ -55,9 +56,27 @@ pub(crate) struct Tried {
     pub(crate) difference: Option<String>,
 }
 
+/// Where the first number stands that a float cannot hold exactly.
+fn rounded(value: &Spanned<DeValue<'_>>) -> Option<usize> {
+    match value.get_ref() {
+        DeValue::Array(items) => items.iter().find_map(rounded),
+        DeValue::Table(fields) => fields.values().find_map(rounded),
+        DeValue::Float(number) => {
+            let written = number.as_str().trim_start_matches('+');
+            let held = format!("{:e}", written.parse::<f64>().ok()?);
+            (sprout::canonical_json(written) != sprout::canonical_json(&held)).then_some(value.span().start)
+        }
+        _ => None,
+    }
+}
+
 /// Plays each scenario of `text` on fresh state, and adds the rules that were unmet to `triggered`.
 pub(crate) fn try_all(rules: &Rules, text: &str, triggered: &mut BTreeSet<String>) -> Result<Vec<Tried>> {
     let mut tried = Vec::new();
+    if let Some(at) = DeTable::parse(text)?.get_ref().values().find_map(rounded) {
+        let line = text[..at].split('\n').count();
+        anyhow::bail!("line {line}: TOML would round this number; give the JSON that holds it as a string");
+    }
     for Scenario { name, steps } in toml::from_str::<File>(text)?.scenario {
         let judges = |step: &Spanned<Step>| step.get_ref().call.is_some() || step.get_ref().reply.is_some();
         ensure!(steps.iter().any(judges), "the scenario `{name}` has no `call` or `reply`, so it tests nothing");

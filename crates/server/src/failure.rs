@@ -32,7 +32,14 @@ impl From<runtime::Error> for Failure {
 
 impl From<BytesRejection> for Failure {
     fn from(rejection: BytesRejection) -> Self {
-        Self::new(rejection.status(), "bad_body", rejection.body_text())
+        let message = match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                "the body is too large: /v1/decide, /v1/result and /v1/observe take 16 MiB, and other routes 2 MiB"
+                    .into()
+            }
+            _ => rejection.body_text(),
+        };
+        Self::new(rejection.status(), "bad_body", message)
     }
 }
 

@@ -65,9 +65,9 @@ pub(crate) fn find_secret(variable: &str, path: &Path, prefix: &str) -> Result<(
     if let Ok(secret) = env::var(variable) {
         return Ok((secret, format!("${variable}")));
     }
-    let secret = create_if_missing(path, prefix).and_then(|()| fs::read_to_string(path));
+    let secret = create_if_missing(path, prefix).and_then(|()| runtime::read_text(path));
     let secret = secret.map_err(|cause| TokenError::File { path: path.to_owned(), cause })?;
-    Ok((secret.trim_start_matches('\u{feff}').to_owned(), path.display().to_string()))
+    Ok((secret, path.display().to_string()))
 }
 
 fn create_if_missing(path: &Path, prefix: &str) -> io::Result<()> {

@@ -16,6 +16,7 @@ pub enum Act {
     Deliver,
     Cancel,
     Discard,
+    Unlist,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +59,7 @@ impl Step<'_> {
             Act::Signal => self.signal(&acted.input::<String>()?, by).map(drop),
             Act::Deliver => self.deliver(&acted.input()?).map(drop),
             Act::Cancel => self.cancel_cycle(acted.by.as_deref()).map(drop),
+            Act::Unlist => self.unlist(),
             Act::Discard => self.discard(&acted.input::<String>()?, by).map(drop),
         }
     }

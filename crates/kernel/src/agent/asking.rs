@@ -13,7 +13,7 @@ use sprout::{Gate, Unmet};
 use std::sync::Arc;
 
 /// The first answer and its repairs.
-pub const MOST_ANSWERS: usize = 4;
+pub(crate) const MOST_ANSWERS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -45,7 +45,7 @@ impl Standing {
         }
     }
 
-    pub fn is_provisional(self) -> bool {
+    pub(crate) fn is_provisional(self) -> bool {
         matches!(self, Self::Provisional | Self::Witnessed | Self::Seconded)
     }
 }

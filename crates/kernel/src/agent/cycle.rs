@@ -120,7 +120,7 @@ impl Step<'_> {
         self.rows.get("")
     }
 
-    pub fn open_cycle(&mut self) -> Result<Option<Arc<Cycle>>, Halt> {
+    pub(crate) fn open_cycle(&mut self) -> Result<Option<Arc<Cycle>>, Halt> {
         Ok(self.cycle()?.filter(|cycle| cycle.ended.is_none()))
     }
 
@@ -175,6 +175,15 @@ impl Step<'_> {
         self.list(cycle.number, status);
         self.tally("cycle", status.as_str(), 1);
         self.record(CycleEnded { cycle: cycle.number, status, ended: text }).map(drop)
+    }
+
+    /// Takes an erased agent off the list. Its row there is shared, so erasure does not reach it.
+    pub fn unlist(&mut self) -> Result<(), Halt> {
+        if self.conversation.caller() == CALLER {
+            self.note(Act::Unlist, None, &())?;
+            self.rows.remove::<Listed>(self.conversation.name());
+        }
+        Ok(())
     }
 
     fn list(&mut self, cycle: u64, status: Status) {

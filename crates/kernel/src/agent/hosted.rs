@@ -145,7 +145,7 @@ impl Step<'_> {
         effect: &Effect,
         cursor: &mut Cursor,
     ) -> Result<Performed, Halt> {
-        if let Some(done) = self.use_machine(effect)? {
+        if let Some(done) = self.use_machine(task, effect)? {
             return Ok(Performed::Done(done));
         }
         let hosted = match Hosted::of(effect) {
@@ -155,11 +155,11 @@ impl Step<'_> {
         let nil = |met: Met<()>| met.map(|()| NIL.to_owned());
         Ok(Performed::Done(match hosted {
             Hosted::CapStoreGet { key } => Ok(json!(self.store_get(&key)?).to_string()),
-            Hosted::CapStorePut { key, value } => nil(self.store_set(key, Some(value))?),
-            Hosted::CapStoreDelete { key } => nil(self.store_set(key, None)?),
+            Hosted::CapStorePut { key, value } => nil(self.store_set(task, key, Some(value))?),
+            Hosted::CapStoreDelete { key } => nil(self.store_set(task, key, None)?),
             Hosted::CapRestore { name } => return self.restore(batch, effect, name.as_deref(), cursor),
             Hosted::Compensate { tasks, waive } => match self.check_children(task, &tasks)? {
-                Ok(()) => return self.compensate(batch, effect, &tasks, waive == Some(true), cursor),
+                Ok(()) => return self.compensate((batch, task), effect, &tasks, waive == Some(true), cursor),
                 Err(unmet) => Err(unmet),
             },
             Hosted::Input {} => Ok(self.cycle()?.map_or_else(|| NIL.to_owned(), |cycle| cycle.input.clone())),

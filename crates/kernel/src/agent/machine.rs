@@ -71,7 +71,7 @@ fn row_id(machine: &str, key: &str) -> String {
 
 impl Step<'_> {
     /// Gives `None` if the effect is not one of a machine's tools.
-    pub(super) fn use_machine(&mut self, effect: &Effect) -> Result<Option<Met<String>>, Halt> {
+    pub(super) fn use_machine(&mut self, task: &str, effect: &Effect) -> Result<Option<Met<String>>, Halt> {
         let Some((machine, used)) = self.rules.program().machine_tool(&effect.tool) else { return Ok(None) };
         let Arguments { key, state, seen } = arguments(effect);
         let (present, to) = match used {
@@ -87,7 +87,10 @@ impl Step<'_> {
             },
         };
         Ok(Some(match present {
-            Ok(present) => self.move_to(present, to).map(|()| Ok(NIL.to_owned()))?,
+            Ok(present) => {
+                self.log_move(task, effect)?;
+                self.move_to(present, to).map(|()| Ok(NIL.to_owned()))?
+            }
             Err(unmet) => Err(unmet),
         }))
     }

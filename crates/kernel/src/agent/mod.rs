@@ -30,7 +30,7 @@ mod undo;
 
 pub use act::{Act, Acted};
 pub use agenda::{Agenda, Job};
-pub use asking::{Heard, MOST_ANSWERS, Rejected};
+pub use asking::{Heard, Rejected};
 pub use code::{Addition, Code, Rewrite, Rewritten, Standing};
 pub use cycle::{Begin, Cycle, CycleEnded, Ended, Listed, Status};
 pub use deferred::Deferred;

@@ -1,9 +1,10 @@
-//! Going back: `restore` returns to a checkpoint, and `compensate` undoes what some tasks did. Both run the `undo` of
-//! outside effects newest first, each judged and each once.
+//! Going back: `restore` returns to a checkpoint, and `compensate` undoes what some tasks did. Both put the store
+//! back, and run the `undo` of outside effects newest first, each judged and each once.
 
 use super::batch::{Cursor, unmet_of};
 use super::gate::call_of;
 use super::hosted::Performed;
+use super::store::Write;
 use super::undo::{Logged, Outside};
 use super::{is_under, refusal};
 use crate::rows::Halt;
@@ -46,7 +47,7 @@ impl Step<'_> {
             for (id, logged) in self.log_since(event)? {
                 match &*logged {
                     Logged::Outside(_) => remaining.push(id),
-                    Logged::Write { key, was } => {
+                    Logged::Write(Write { key, was, .. }) => {
                         self.store_put_back(key, was.clone());
                         self.rows.remove::<Logged>(&id);
                     }
@@ -61,16 +62,21 @@ impl Step<'_> {
     /// With `waive`, the newest effect, whose undo kept failing, is taken as dealt with by other means.
     pub(super) fn compensate(
         &mut self,
-        batch: &str,
+        (batch, task): (&str, &str),
         effect: &Effect,
         tasks: &[String],
         waive: bool,
         cursor: &mut Cursor,
     ) -> Result<Performed, Halt> {
         if cursor.undoing.is_none() {
-            let theirs = |logged: &Logged| matches!(logged, Logged::Outside(outside) if tasks.iter().any(|task| is_under(&outside.task, task)));
-            let mut entries: Vec<_> =
-                self.log_since(0)?.into_iter().rev().filter(|(_, logged)| theirs(logged)).collect();
+            let (log, is_theirs) = (self.log_since(0)?, |by: &str| tasks.iter().any(|task| is_under(by, task)));
+            let writes = log.iter().filter_map(|(_, logged)| match &**logged {
+                Logged::Write(write) if write.by.as_deref().is_some_and(is_theirs) => Some(write),
+                _ => None,
+            });
+            self.store_undo(task, writes)?;
+            let theirs = |logged: &Logged| matches!(logged, Logged::Outside(outside) if is_theirs(&outside.task));
+            let mut entries: Vec<_> = log.into_iter().rev().filter(|(_, logged)| theirs(logged)).collect();
             let is_stuck = |logged: &Logged| matches!(logged, Logged::Outside(outside) if outside.stuck);
             if let Some((waived, _)) = entries.pop_if(|(_, logged)| waive && is_stuck(logged)) {
                 self.rows.remove::<Logged>(&waived);

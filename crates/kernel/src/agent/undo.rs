@@ -2,7 +2,7 @@
 
 use super::gate::DESTRUCTION;
 use super::ordinal;
-use super::store::Entry;
+use super::store::Write;
 use crate::budget::Receipt;
 use crate::effects::Firing;
 use crate::input::Outcome;
@@ -37,7 +37,7 @@ impl Row for CodeThen {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Logged {
-    Write { key: String, was: Option<Entry> },
+    Write(Write),
     Outside(Box<Outside>),
 }
 
@@ -68,6 +68,10 @@ struct Concerns {
 impl Row for Concerns {
     const SCOPE: Scope = Scope::Conversation;
     const TABLE: &'static str = "concerns";
+}
+
+pub(super) fn is_child(task: &str) -> bool {
+    task.contains('.')
 }
 
 impl Step<'_> {
@@ -113,13 +117,23 @@ impl Step<'_> {
         Ok(self.rows.all::<Logged>("")?.into_iter().rev().take_while(|(id, _)| *id > from).collect())
     }
 
-    pub(super) fn log_write(&mut self, key: &str, was: Option<Entry>) {
-        self.rows.put(&ordinal(self.seq()), Logged::Write { key: key.to_owned(), was });
+    /// Only a checkpoint or a parent's saga can want an effect undone.
+    fn may_be_undone(&mut self, task: &str) -> Result<bool, Halt> {
+        Ok(self.latest_checkpoint()?.is_some() || is_child(task))
     }
 
-    /// Only a checkpoint or a parent's saga can want an effect undone.
+    /// Other agents may have acted on a machine's move, so it has no undo, and is reported as such.
+    pub(super) fn log_move(&mut self, task: &str, effect: &Effect) -> Result<(), Halt> {
+        if self.may_be_undone(task)? {
+            let moved =
+                Outside { effect: effect.clone(), task: task.to_owned(), in_doubt: None, stuck: false, charge: None };
+            self.rows.put(&ordinal(self.seq()), Logged::Outside(Box::new(moved)));
+        }
+        Ok(())
+    }
+
     pub(super) fn log_effect(&mut self, task: &str, effect: &Effect, firing: &Firing) -> Result<(), Halt> {
-        if effect.polarity == Polarity::Neutral || (self.latest_checkpoint()?.is_none() && !task.contains('.')) {
+        if effect.polarity == Polarity::Neutral || !self.may_be_undone(task)? {
             return Ok(());
         }
         let (entry, charge) = (ordinal(self.seq()), self.receipt(&firing.call.id, DESTRUCTION)?);

@@ -18,6 +18,7 @@ pub use diverge::{Choice, Compared, DivergeError, Divergence, Parting, Trial, di
 pub use explain::{Answer, Approval, ExplainError, Explanation, Finding, Origin, Seen, explain, item_at};
 pub use replay::{Difference, Replay, replay};
 pub use report::{Counts, Mark, MarkKind, Report, report};
+pub(crate) use requests::TOOLS;
 pub use requests::{Request, requests};
 pub use statistics::{Estimate, Trend};
 pub use timeline::Point;

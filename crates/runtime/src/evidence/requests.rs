@@ -12,7 +12,7 @@ use ledger::{Ledger, Order, Scan};
 use serde_json::Value;
 
 /// The gateway's events for a request's list of tools, and for what it told the model behind the client's back.
-const TOOLS: &str = "tools";
+pub(crate) const TOOLS: &str = "tools";
 const NOTE: &str = "note";
 
 /// A question that was put to a model, and its answer.

@@ -39,7 +39,7 @@ impl Estimate {
         Some(Self::around(mean, student_95(count - 1.0)? * (variance / count).sqrt()))
     }
 
-    pub fn excludes_zero(&self) -> bool {
+    pub(crate) fn excludes_zero(&self) -> bool {
         self.low > 0.0 || self.high < 0.0
     }
 }

@@ -1,6 +1,7 @@
 //! What people in charge can see and do. The command line, the HTTP API and the console all come through here.
 
 mod approvals;
+mod batches;
 mod conversations;
 mod decisions;
 mod overview;
@@ -10,6 +11,7 @@ mod stops;
 mod timeline;
 
 pub use approvals::{Answer, Approval, Approvals};
+pub use batches::HeldBatch;
 pub use conversations::{Conversations, Match, Matches, Summary};
 pub use decisions::{DecisionFilter, Decisions, Judged};
 pub use overview::{Bucket, Count, Overview, Period, Verdicts};

@@ -113,7 +113,7 @@ impl Outbox {
     }
 
     /// As [`Outbox::call`], where `judge` proposes the call, in the commit that starts it.
-    pub async fn call_with(
+    pub(crate) async fn call_with(
         &self,
         conversation: &Conversation,
         call: &Call,

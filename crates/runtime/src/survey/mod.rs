@@ -6,6 +6,7 @@ mod starter;
 
 pub use declare::declaration;
 
+use crate::evidence::TOOLS;
 use crate::{Error, recorded};
 use kernel::{Call, Decision, Event, Finished, Outcome, Subject};
 use ledger::{Ledger, Scan};
@@ -84,9 +85,10 @@ impl Survey {
         }
     }
 
-    /// Reads the calls that were let out, and their results. What was refused may be a model's invention.
+    /// Reads the tools that requests offered, the calls that were let out and their results.
+    /// What was refused may be a model's invention.
     pub async fn read_ledger(&mut self, ledger: &Ledger) -> Result<(), Error> {
-        let kinds = vec![Decision::KIND.to_owned(), Finished::KIND.to_owned()];
+        let kinds = vec![Decision::KIND.to_owned(), Finished::KIND.to_owned(), TOOLS.to_owned()];
         let mut scan = Scan { kinds, bodies: true, ..Scan::default() };
         let mut awaited = BTreeMap::new();
         loop {
@@ -94,6 +96,15 @@ impl Survey {
             for event in page.events {
                 let (stream, event) = (event.stream.clone(), recorded(event));
                 if event.is_erased() {
+                } else if event.kind == TOOLS {
+                    let lists = event
+                        .bodies
+                        .iter()
+                        .flatten()
+                        .filter_map(|list| serde_json::from_slice::<Vec<Value>>(list).ok());
+                    for tool in lists.flatten() {
+                        let _no_call_could_name_it = self.offer(&tool);
+                    }
                 } else if let Some(result) = event.read::<Finished>()? {
                     let tool: Option<String> = awaited.remove(&(stream, result.call));
                     tool.inspect(|tool| self.saw_result(tool, result.reported, &result.text));

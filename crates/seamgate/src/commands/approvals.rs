@@ -3,7 +3,7 @@
 use super::common::{Acting, LedgerArg, Status};
 use crate::terminal::{BOLD, DIM, Plain, count, instant, print_json};
 use anyhow::Result;
-use runtime::operator::{Approval, Approvals, MOST_ON_A_PAGE, OperatorError};
+use runtime::operator::{Approval, Approvals, HeldBatch, MOST_ON_A_PAGE, OperatorError};
 use std::io::{self, Write};
 
 #[derive(clap::Subcommand)]
@@ -41,7 +41,7 @@ pub(super) struct Answer {
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let approval = match args {
         Args::List { answered, ledger } => return list(answered, &ledger, json).await,
-        Args::Show { ticket, ledger } => ledger.existing().await?.operator("").approval(&ticket).await,
+        Args::Show { ticket, ledger } => return show_whole(&ticket, &ledger, json).await,
         Args::Approve(Answer { ticket, reason, acting }) => {
             acting.operator().await?.approve(&ticket, &reason.unwrap_or_default()).await
         }
@@ -89,6 +89,28 @@ async fn list(answered: bool, ledger: &LedgerArg, json: bool) -> Result<Status> 
         writeln!(out)?;
     }
     writeln!(out, "{} {}", count(all.approvals.len(), "call"), if answered { "answered" } else { "waiting" })?;
+    Ok(Status::Fine)
+}
+
+async fn show_whole(ticket: &str, ledger: &LedgerArg, json: bool) -> Result<Status> {
+    let operator = ledger.existing().await?.operator("");
+    let approval = operator.approval(ticket).await?;
+    if json {
+        print_json(&approval)?;
+        return Ok(Status::Fine);
+    }
+    let (batch, mut out) = (operator.held_batch(&approval).await?, anstream::stdout().lock());
+    show(&mut out, &approval, true)?;
+    if let Some(HeldBatch { effects, plan }) = batch {
+        writeln!(out, "  {BOLD}Approving runs this whole batch{BOLD:#}")?;
+        effects
+            .iter()
+            .try_for_each(|effect| writeln!(out, "    {} {}", Plain(&effect.tool), Plain(&effect.arguments)))?;
+        if let Some(plan) = plan {
+            writeln!(out, "  {BOLD}The plan that it came from{BOLD:#}")?;
+            plan.lines().try_for_each(|line| writeln!(out, "    {}", Plain(line)))?;
+        }
+    }
     Ok(Status::Fine)
 }
 

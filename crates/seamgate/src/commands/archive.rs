@@ -39,7 +39,11 @@ pub(super) async fn import(args: Args, json: bool) -> Result<Status> {
         Box::new(File::open(&args.file).with_context(|| format!("cannot read {}", args.file.display()))?)
     };
     let runtime = args.ledger.create().await?;
-    runtime.ledger().import(BufReader::new(input)).await.with_context(|| args.file.display().to_string())?;
+    runtime
+        .ledger()
+        .import(BufReader::new(wire::as_utf8(input)))
+        .await
+        .with_context(|| args.file.display().to_string())?;
     verify::show(&runtime.ledger().verify(&[], []).await?, json)
 }
 

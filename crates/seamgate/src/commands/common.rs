@@ -33,6 +33,7 @@ pub(super) struct LedgerArg {
         long = "ledger",
         value_name = "PATH|URL",
         env = "SEAMGATE_LEDGER",
+        global = true,
         hide_env_values = true,
         default_value = DEFAULT_LEDGER
     )]

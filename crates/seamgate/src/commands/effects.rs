@@ -11,15 +11,14 @@ use serde_json::json;
 pub(super) struct Args {
     #[command(subcommand)]
     act: Act,
+    #[command(flatten)]
+    ledger: LedgerArg,
 }
 
 #[derive(clap::Subcommand)]
 enum Act {
     /// List the effects whose outcome is unknown
-    List {
-        #[command(flatten)]
-        ledger: LedgerArg,
-    },
+    List,
     /// Record how an effect really ended. Nothing is fired
     Settle {
         /// The effect's key, which the tool received as its idempotency key
@@ -28,8 +27,6 @@ enum Act {
         /// The tool's result, for the handlers that read it
         #[arg(long, value_name = "TEXT", default_value = "")]
         result: String,
-        #[command(flatten)]
-        ledger: LedgerArg,
     },
 }
 
@@ -42,9 +39,10 @@ enum Found {
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
+    let runtime = args.ledger.existing().await?;
     match args.act {
-        Act::List { ledger } => {
-            let unknown = ledger.existing().await?.unsettled_effects(None, usize::MAX).await?;
+        Act::List => {
+            let unknown = runtime.unsettled_effects(None, usize::MAX).await?;
             if json {
                 print_json(&json!({"unknown": unknown}))?;
             } else if unknown.is_empty() {
@@ -55,12 +53,12 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
                 }
             }
         }
-        Act::Settle { key, outcome, result, ledger } => {
+        Act::Settle { key, outcome, result } => {
             let outcome = match outcome {
                 Found::Done => Outcome::Ok,
                 Found::Failed => Outcome::Failed,
             };
-            ledger.existing().await?.settle_effect(&key, outcome, &result, &os_user()).await??;
+            runtime.settle_effect(&key, outcome, &result, &os_user()).await??;
             if json {
                 print_json(&json!({"key": key, "outcome": outcome}))?;
             } else {

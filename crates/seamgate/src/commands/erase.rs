@@ -3,6 +3,7 @@
 use super::common::{LedgerArg, Status, os_user};
 use crate::terminal::{count, print_json};
 use anyhow::{Context, Result, ensure};
+use kernel::Conversation;
 use ledger::{Erasure, Removal};
 use runtime::evidence::is_erasable;
 use serde_json::json;
@@ -35,6 +36,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
     let erasure = Erasure { removal: Removal::Content, at: runtime.now(), by: os_user(), reason: args.reason };
     for name in &args.conversations {
         ledger.erase(name, &erasure).await?;
+        runtime.transact(&Conversation::from_stream(name.as_str()), |step| step.unlist()).await?;
     }
     runtime::hosted::discard_stale_snapshots(ledger, erasure.at).await?;
     if !args.no_compact {

@@ -1,7 +1,7 @@
 //! Files named on the command line, where `-` is a standard stream.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use wire::{Transcript, Transcripts};
@@ -43,4 +43,18 @@ pub(super) fn write_new(path: &Path, text: &str) -> Result<bool> {
     }
     let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.map(|()| true).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Whoever watches the file never sees half of it. A link, as dotfile managers make, is followed and kept.
+pub(super) fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    if let Ok(earlier) = fs::metadata(&path) {
+        file.as_file().set_permissions(earlier.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
 }

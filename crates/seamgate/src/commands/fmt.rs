@@ -1,11 +1,11 @@
 //! `seamgate fmt`
 
 use super::common::Status;
+use super::files::{open, replace};
 use crate::terminal::{Plain, print_json, stderr_has_colour};
 use anyhow::{Context, Result};
 use serde_json::json;
 use sprout::Source;
-use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -23,12 +23,7 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
     let (mut changed, mut unmet) = (Vec::new(), Vec::new());
     for path in &args.files {
         let (name, is_stream) = (path.to_string_lossy().into_owned(), path == Path::new("-"));
-        let text = if is_stream {
-            io::read_to_string(io::stdin())
-        } else {
-            File::open(path).map(wire::as_utf8).and_then(io::read_to_string)
-        };
-        let text = text.with_context(|| format!("cannot read {name}"))?;
+        let text = runtime::text_as_saved(open(path)?).with_context(|| format!("cannot read {name}"))?;
         match sprout::syntax::format(&name, &text) {
             Ok(formatted) if is_stream && !args.check => io::stdout().write_all(formatted.as_bytes())?,
             Ok(formatted) if formatted == text => {}
@@ -53,15 +48,4 @@ pub(super) fn run(args: Args, json: bool) -> Result<Status> {
         print_json(&json!({"changed": changed, "unmet": unmet}))?;
     }
     Ok(Status::fine_if(unmet.is_empty() && (changed.is_empty() || !args.check)))
-}
-
-/// In one step, since a server that watches the file would deploy half of it.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let path = fs::canonicalize(path)?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(fs::metadata(&path)?.permissions())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

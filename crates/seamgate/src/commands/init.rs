@@ -9,7 +9,7 @@ use ledger::Ledger;
 use mcp::Servers;
 use runtime::Survey;
 use serde_json::{Value, json};
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -70,14 +70,17 @@ fn read_file(path: &Path, survey: &mut Survey) -> Result<()> {
         Some(tools) => tools.iter().enumerate().try_for_each(|(nth, tool)| {
             survey.offer(tool).with_context(|| format!("{}: tool {}", path.display(), nth + 1))
         }),
-        None => transcripts_in(path, head.as_slice().chain(file))?
-            .try_for_each(|read| read.map(|transcript| survey.read_transcript(&transcript))),
+        None => {
+            let read = transcripts_in(path, head.as_slice().chain(file))?
+                .try_for_each(|read| read.map(|transcript| survey.read_transcript(&transcript)));
+            if is_whole { read } else { read.context("a file of over 16 MiB must be a transcript") }
+        }
     }
 }
 
 /// The definitions in a file that holds nothing else. Any other file is read as a transcript, which reports its faults.
 fn listed_tools(file: &[u8]) -> Option<Vec<Value>> {
-    let text = io::read_to_string(wire::as_utf8(file)).ok()?;
+    let text = runtime::text_as_saved(file).ok()?;
     let values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
     let is_talk = |value: &Value| {
         ["role", "messages", "input", "call_id", "sessionId"].iter().any(|key| value.get(key).is_some())

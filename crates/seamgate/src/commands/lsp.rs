@@ -11,5 +11,5 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(_: Args) -> Result<Status> {
-    ::lsp::serve().map(|()| Status::Fine)
+    ::lsp::serve(runtime::read_text).map(|()| Status::Fine)
 }

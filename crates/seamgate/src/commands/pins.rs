@@ -14,15 +14,14 @@ const SHORT_HASH: usize = 12;
 pub(super) struct Args {
     #[command(subcommand)]
     act: Act,
+    #[command(flatten)]
+    ledger: LedgerArg,
 }
 
 #[derive(clap::Subcommand)]
 enum Act {
     /// Show each MCP definition that is withheld, and how it has changed
-    List {
-        #[command(flatten)]
-        ledger: LedgerArg,
-    },
+    List,
     /// Offer withheld definitions to models
     Accept {
         /// A tool's name, or a hash from `list`, which accepts exactly what was shown
@@ -31,15 +30,14 @@ enum Act {
         /// Accept all that are withheld
         #[arg(long, conflicts_with = "names")]
         all: bool,
-        #[command(flatten)]
-        ledger: LedgerArg,
     },
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
+    let runtime = args.ledger.existing().await?;
     match args.act {
-        Act::List { ledger } => {
-            let withheld = withheld(&ledger.existing().await?).await?;
+        Act::List => {
+            let withheld = withheld(&runtime).await?;
             if json {
                 print_json(&json!({"withheld": withheld}))?;
             } else if withheld.is_empty() {
@@ -48,8 +46,7 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
                 withheld.iter().for_each(show);
             }
         }
-        Act::Accept { names, all, ledger } => {
-            let runtime = ledger.existing().await?;
+        Act::Accept { names, all } => {
             let mut chosen = withheld(&runtime).await?;
             let names_it = |name: &String, pin: &Withheld| {
                 *name == pin.tool || name.len() >= SHORT_HASH && pin.hash.starts_with(name)

@@ -18,73 +18,56 @@ const PAGE: usize = 1024;
 pub(super) struct Args {
     #[command(subcommand)]
     act: Act,
+    #[command(flatten)]
+    ledger: LedgerArg,
 }
 
 #[derive(clap::Subcommand)]
 enum Act {
     /// List the agents, a line each
-    List {
-        #[command(flatten)]
-        ledger: LedgerArg,
-    },
+    List,
     /// Show an agent's cycle, tasks, pending batches and own code
-    Show {
-        agent: String,
-        #[command(flatten)]
-        ledger: LedgerArg,
-    },
+    Show { agent: String },
     /// Count the keys in each state of each machine
-    States {
-        #[command(flatten)]
-        ledger: LedgerArg,
-    },
+    States,
     /// End an agent's open cycle
-    Cancel {
-        agent: String,
-        #[command(flatten)]
-        ledger: LedgerArg,
-    },
+    Cancel { agent: String },
     /// Take out something that an agent enacted, even a permanent value
     Discard {
         agent: String,
         /// Such as `#PRICE` or `no-weekends`
         name: String,
-        #[command(flatten)]
-        ledger: LedgerArg,
     },
     /// Move an agent's settled code into a proven module of your program
     Promote(promote::Args),
 }
 
 pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
+    let runtime = args.ledger.existing().await?;
     let done =
         |what: &str| if json { print_json(&json!({what: true})) } else { writeln!(io::stdout(), "It is {what}.") };
     match args.act {
-        Act::List { ledger } => list(&ledger.existing().await?, json).await?,
-        Act::Show { agent: name, ledger } => {
-            let state =
-                ledger.existing().await?.agent_state(&agent(&name)?).await?.ok_or_else(|| no_such_agent(&name))?;
+        Act::List => list(&runtime, json).await?,
+        Act::Show { agent: name } => {
+            let state = runtime.agent_state(&agent(&name)?).await?.ok_or_else(|| no_such_agent(&name))?;
             if json { print_json(&describe(&state)?)? } else { show(&state)? }
         }
-        Act::States { ledger } => match ledger.existing().await?.state_counts().await? {
+        Act::States => match runtime.state_counts().await? {
             states if json => print_json(&json!({"states": states}))?,
             states => {
                 states.iter().for_each(|StateCount { machine, state, keys }| println!("{keys:>8}  {machine} {state}"))
             }
         },
-        Act::Cancel { agent: name, ledger } => {
-            ensure!(
-                ledger.existing().await?.cancel_cycle(&agent(&name)?, &os_user()).await?,
-                "{name:?} has no open cycle"
-            );
+        Act::Cancel { agent: name } => {
+            ensure!(runtime.cancel_cycle(&agent(&name)?, &os_user()).await?, "{name:?} has no open cycle");
             done("cancelled")?;
         }
-        Act::Discard { agent: whose, name, ledger } => {
-            let discarded = ledger.existing().await?.discard(&agent(&whose)?, &name, &os_user()).await?;
+        Act::Discard { agent: whose, name } => {
+            let discarded = runtime.discard(&agent(&whose)?, &name, &os_user()).await?;
             ensure!(discarded, "{whose:?} has enacted nothing named {name:?}");
             done("discarded")?;
         }
-        Act::Promote(args) => return promote::run(args, json).await,
+        Act::Promote(args) => return promote::run(args, &runtime, json).await,
     }
     Ok(Status::Fine)
 }

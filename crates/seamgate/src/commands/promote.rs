@@ -1,12 +1,13 @@
 //! `seamgate programs promote`
 
-use super::common::{LedgerArg, Status, program};
+use super::common::{Status, program};
+use super::files::replace;
 use super::hosting::{agent_of, no_such_agent};
 use crate::terminal::{Plain, print_json, stderr_has_colour};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sprout::{Definition, Program, Source};
-use std::fs;
+use std::fs::File;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -22,13 +23,11 @@ pub(super) struct Args {
     /// Change the files. Without this, only show what would move
     #[arg(long)]
     write: bool,
-    #[command(flatten)]
-    ledger: LedgerArg,
 }
 
-pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
+pub(super) async fn run(args: Args, runtime: &runtime::Runtime, json: bool) -> Result<Status> {
     let (operators, agent) = (program(&args.file)?, agent_of(&args.file, args.agent.as_deref())?);
-    let state = args.ledger.existing().await?.agent_state(&agent).await?.ok_or_else(|| no_such_agent(agent.name()))?;
+    let state = runtime.agent_state(&agent).await?.ok_or_else(|| no_such_agent(agent.name()))?;
     let enacted: Vec<Definition> = state.additions.into_iter().map(|addition| addition.definition).collect();
     let moved = to_move(&operators, &enacted, &args.names)?;
     let module = args.file.with_extension("proven.sprout");
@@ -50,9 +49,9 @@ pub(super) async fn run(args: Args, json: bool) -> Result<Status> {
         sources.iter().rev().filter(|source| args.write && !operators.sources().contains(source))
     {
         let path = args.file.with_file_name(name);
-        let had_crlf = fs::read_to_string(&path).is_ok_and(|earlier| earlier.contains("\r\n"));
+        let had_crlf = File::open(&path).and_then(runtime::text_as_saved).is_ok_and(|earlier| earlier.contains("\r\n"));
         let text = if had_crlf { text.replace('\n', "\r\n") } else { text.clone() };
-        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        replace(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     if json {
         print_json(&json!({"module": module, "moved": moved, "proofs": proofs, "written": args.write}))?;

@@ -33,7 +33,8 @@ pub(super) async fn run(mut args: Args, json: bool) -> Result<Status> {
 fn read_copies(path: &Path) -> Result<impl Iterator<Item = Result<Checkpoint, LedgerError>>> {
     let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let named = |error| LedgerError::Invalid(format!("{}: {error}", path.display()));
-    let mut copies = Checkpoint::read_all(BufReader::new(file)).map(move |copy| copy.map_err(named)).peekable();
+    let mut copies =
+        Checkpoint::read_all(BufReader::new(wire::as_utf8(file))).map(move |copy| copy.map_err(named)).peekable();
     ensure!(copies.peek().is_some(), "{}: there is no checkpoint in it", path.display());
     Ok(copies)
 }

@@ -226,6 +226,10 @@ fn a_failing_scenario_names_its_line_and_the_rules_that_nothing_triggers() {
     project.write("rules.test.toml", "[[scenario]]\nname = 'typo'\nsteps = [{ call = 'refund', expects = 'refuse' }]");
     let ran = project.run(&["test", "rules.sprout"]);
     assert!(ran.status == 2 && ran.err.contains("unknown field `expects`"), "{}", ran.err);
+
+    let long = step.replace("= 1 ", "= 500.000000000000000001 ");
+    project.write("rules.test.toml", format!("[[scenario]]\nname = 'long'\nsteps = [\n{long}]"));
+    assert!(project.run(&["test", "rules.sprout"]).err.contains("line 4: TOML would round"));
 }
 
 #[test]

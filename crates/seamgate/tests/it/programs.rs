@@ -65,6 +65,7 @@ seen.name",
         assert_eq!(run(&project, &["--agent", agent]).json(), json!({"value": state}));
     }
     assert_eq!(project.run(&["erase", "program/ana/1"]).status, 0);
+    assert_eq!(project.run(&["programs", "list", "--json"]).json()["agent"], "bo");
     let replayed = project.run(&["replay", "--json"]).json();
     assert!(replayed["difference_count"] == 0 && replayed["unverifiable"] != 0, "{replayed:#}");
 }

@@ -31,7 +31,8 @@ use http::request::Parts;
 use runtime::Runtime;
 use wire::{Api, Request, Stamp};
 
-pub use records::{Ending, Exchanged, Noted, Offered};
+pub(crate) use records::Offered;
+pub use records::{Ending, Exchanged, Noted};
 pub use settings::{Origin, Settings, SetupError};
 
 use crate::app::App;

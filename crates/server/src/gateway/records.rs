@@ -64,7 +64,7 @@ impl Event for Noted {
 
 /// The tools that the requests from here on declare.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Offered {
+pub(crate) struct Offered {
     pub api: Api,
     /// A JSON list, in the protocol's own form and without credentials.
     #[serde(skip)]

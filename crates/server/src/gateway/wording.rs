@@ -32,7 +32,9 @@ pub(super) fn not_done(verdicts: &[Verdict]) -> String {
         Ruling::Allow => format!("{} was not run, because it came with a call that was not allowed.", verdict.tool),
         _ => format!("{} was not run. {}{}", verdict.tool, verdict.reasons(), pending(verdict)),
     };
-    format!("[Seamgate] {}", verdicts.iter().map(line).collect::<Vec<_>>().join("\n"))
+    let mut lines: Vec<String> = verdicts.iter().map(line).collect();
+    lines.dedup();
+    format!("[Seamgate] {}", lines.join("\n"))
 }
 
 /// A rule's message may quote the very text that it keeps from the user, so only its name is given.

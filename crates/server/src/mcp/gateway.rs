@@ -7,13 +7,13 @@ use kernel::{Call, Conversation, Event, Outcome, Proposal, TicketState};
 use mcp::{Definition, Guard, Line, Reply, Request, Session};
 use parking_lot::Mutex;
 use runtime::Runtime;
+use runtime::agent::InvalidInput;
 use runtime::outbox::{Binding, Called, Fired, Firing, Outbox};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
 
 const CALLER: &str = "mcp";
-const MOST_NAME_BYTES: usize = 256;
 
 pub struct Settings {
     /// The conversation of clients that name none. Without it, each gateway begins its own.
@@ -126,9 +126,7 @@ impl Gateway {
 }
 
 fn named(name: &str) -> Result<Conversation, String> {
-    if name.is_empty() || name.len() > MOST_NAME_BYTES || name.contains(char::is_control) {
-        return Err(format!("a conversation's name must be 1 to {MOST_NAME_BYTES} bytes, with no control characters"));
-    }
+    InvalidInput::check_name("a conversation's name", name).map_err(|error| error.to_string())?;
     Ok(Conversation::new(CALLER, name))
 }
 

@@ -81,6 +81,28 @@ fn a_saga_gives_every_value_or_undoes_newest_first() {
 }
 
 #[test]
+fn a_saga_puts_the_store_back_and_names_the_moves_that_stand() {
+    let rig = rig(r#"machine door = { shut, open } enter: shut -> open
+verb #WRITE () -> nil : - =
+  ( seen: State = cap-door "front" ;
+    ( cap-door-enter seen ; cap-store-put "old" "1" ; cap-store-put "old" "2" ; cap-store-put "new" "1" ;
+      cap-store-put "gone" "1" ; cap-store-delete "gone" ; cap-store-put "shared" "1" ; ! ) )
+verb #REWRITE () -> nil : + = ( cap-sleep 1s ; ( cap-store-put "old" "3" ; ! ) ; cap-sleep 1m ; fail("no") )
+verb #BOTH () -> list[json] : - = #SAGA [task(#WRITE), task(#REWRITE)] 1h
+( cap-store-put "old" "0" ; cap-store-put "gone" "0" ; ! )
+tasks: list[str] = #SPAWN [task(#BOTH)]
+cap-sleep 10s
+( cap-store-put "shared" "mine" ; ! )
+ended: list[Child] = cap-wait tasks 1 (now + 1h)
+kept: str = reasons(ended[0].unmet)
+for key: str in ["old", "new", "gone", "shared"] ( kept := kept + " " + ((cap-store-get key) ?? "none") )
+kept"#);
+    let kept = rig.cycle().unwrap().as_str().unwrap().to_owned();
+    assert!(kept.contains("but for door-enter") && kept.ends_with(" 0 none 0 mine"), "{kept}");
+    rig.assert_replays();
+}
+
+#[test]
 fn an_undo_that_keeps_failing_goes_to_a_person() {
     let rig = rig(SAGA);
     failing(&rig, &[("book flight", 1), ("unbook car", 99)]);

@@ -1,11 +1,12 @@
 //! Puts the hook into a host's settings, or takes it out.
 
 use super::super::common::Status;
+use super::super::files::replace;
 use super::{Args, rules};
 use crate::terminal::print_json;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -22,7 +23,7 @@ pub(super) fn own_program() -> Option<PathBuf> {
 pub(super) fn run(args: &Args, json: bool) -> Result<Status> {
     let folder = if args.user { env::home_dir().context("there is no home folder")? } else { env::current_dir()? };
     let path = folder.join(args.host.settings_file());
-    let before = match fs::read_to_string(&path) {
+    let before = match fs::File::open(&path).and_then(runtime::text_as_saved) {
         Err(missing) if missing.kind() == io::ErrorKind::NotFound => String::new(),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
@@ -87,18 +88,4 @@ fn command(args: &Args) -> Result<String> {
 pub(super) fn quoted(word: &str) -> String {
     let plain = word.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter));
     if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-/// The host never sees half a file. A link, as dotfile managers make, is followed and kept.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(earlier) = fs::metadata(&path) {
-        file.as_file().set_permissions(earlier.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
 }

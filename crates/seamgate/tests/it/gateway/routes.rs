@@ -103,3 +103,12 @@ async fn a_client_that_continues_a_thread_is_asked_for_its_whole_history() {
     assert_eq!(heard.body["error"]["details"]["error_code"], "thread_not_found");
     assert!(rig.provider.asked().is_empty());
 }
+
+#[tokio::test]
+async fn init_declares_a_tool_that_was_offered_and_never_called() {
+    let rig = Rig::start(&[]).await;
+    rig.provider.will([Say::text("Hello.")]);
+    rig.agent(Api::Messages, false).tools([("idle", json!({"type": "object"}))]).say("Hi.").await;
+    let drafted = rig.server.project.run(&["init", "--ledger", ".seamgate/ledger.db", "--output", "-"]);
+    assert!(drafted.out.contains("tool idle "), "{}{}", drafted.out, drafted.err);
+}

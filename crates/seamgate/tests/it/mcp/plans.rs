@@ -66,6 +66,8 @@ async fn a_held_batch_runs_once_when_it_is_approved() {
     let plan = "( checkpoint ; cap-pay { amount: 5 } ; cap-pay { amount: 200 } ; ! )";
     let (held, again) = (verdict(&enact(&mut client, plan).await), verdict(&enact(&mut client, plan).await));
     assert!(held["ticket"] == again["ticket"] && mock.calls().is_empty());
+    let shown = project.run(&["approvals", "show", held["ticket"].as_str().unwrap()]).out;
+    assert!(shown.contains(plan) && shown.contains(r#"pay {"amount":5}"#), "{shown}");
     approve(&project, &held);
     eventually("the batch", async || count_events(&project, "result").await == 2).await;
     assert_ne!(verdict(&enact(&mut client, plan).await)["ticket"], held["ticket"]);
@@ -104,4 +106,11 @@ async fn init_drafts_declarations_from_every_page_of_a_server() {
     for line in ["tool look (amount: dec?) -> json : 0", "tool stall (amount: dec?) -> json : -"] {
         assert!(drafted["rules"].as_str().unwrap().contains(line), "{drafted}");
     }
+}
+
+#[tokio::test]
+async fn a_plan_sends_no_number_that_would_be_rounded() {
+    let (_project, mock, mut client) = start(RULES).await;
+    let ended = enact(&mut client, "( checkpoint ; cap-pay { amount: 5.0000000000000000001 } ; ! )").await;
+    assert!(ended.to_string().contains("would be rounded") && mock.calls().is_empty(), "{ended}");
 }

@@ -10,7 +10,7 @@ pub(super) fn act(moment: &Moment) -> Result<Entry, Halt> {
     let acted: Acted = read(moment)?;
     let by = html!("<b>{}</b>", acted.by.as_deref().unwrap_or("Seamgate"));
     let (icon, title) = match acted.act {
-        Act::Claim | Act::Work => return Ok(Entry::hidden()),
+        Act::Claim | Act::Work | Act::Unlist => return Ok(Entry::hidden()),
         Act::Begin => (Icon::DOT, html!("A cycle began")),
         Act::Cancel => (Icon::PERSON, html!("{} cancelled the cycle", by)),
         Act::Signal => (Icon::PERSON, html!("{} signalled <code>{}</code>", by, acted.input::<String>()?)),

@@ -12,7 +12,7 @@ use axum::routing::get;
 use axum::{Form, Router};
 use kernel::{Event, TicketState, Usage};
 use runtime::evidence::item_at;
-use runtime::operator::{Approval, Approvals, Judged, OperatorError};
+use runtime::operator::{Approval, Approvals, HeldBatch, Judged, OperatorError};
 use serde::Deserialize;
 use sprout::{Source, Unmet};
 
@@ -78,6 +78,7 @@ struct Ticket<'a> {
     /// Why the answer just given was not taken.
     refusal: Option<String>,
     next: Option<String>,
+    batch: Option<HeldBatch>,
     reasons: Html,
     conversation: Html,
 }
@@ -124,6 +125,7 @@ async fn ticket(visit: &Visit, approval: &Approval, refusal: Option<String>) -> 
         may_act: visit.may_act(),
         refusal,
         next: visit.operator.waiting(None, 1).await?.0.pop(),
+        batch: visit.operator.held_batch(approval).await?,
         reasons: entries::reasons(call, |unmet| excerpt(&sources, unmet).into()),
         conversation: if call.event > 1 { entries::list(&before, None) } else { Html::default() },
     }))
