@@ -13,7 +13,7 @@ from harness import ANY_TOOL, KIB, MIB, SECONDS, Limit, Project, listed, nested,
 
 Attempt = Callable[[Project, int], str]
 CHAT = '{"model": "m", "messages": [{"role": "user", "content": "@"}]}'
-MCP_SERVER = ["--", sys.executable, str(Path(__file__).parents[2] / "bench/rows/mcp_server.py")]
+MCP_SERVER = ["--", sys.executable, str(Path(__file__).with_name("answering.py"))]
 MCP_HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "limits", "version": "1"}}
 HELLO = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": MCP_HELLO})
 
@@ -96,8 +96,13 @@ def mcp_call(arguments: str) -> str:
     )
 
 
-def mcp(line: Callable[[int], str]) -> Attempt:
+def mcp_result(text: str, structured: object = None) -> str:
+    return json.dumps({"content": [{"type": "text", "text": text}], "structuredContent": structured})
+
+
+def mcp(line: Callable[[int], str], result: Callable[[int], str] = lambda _: mcp_result("paid")) -> Attempt:
     def attempt(project: Project, size: int) -> str:
+        project.write("result.json", result(size))
         with project.start("mcp", project.write("rules.sprout", ANY_TOOL), *MCP_SERVER) as process:
             assert process.stdin and process.stdout
             for message in HELLO, line(size):
@@ -109,10 +114,17 @@ def mcp(line: Callable[[int], str]) -> Attempt:
     return attempt
 
 
-def mcp_over_http(project: Project, size: int) -> str:
-    with project.serve(*MCP_SERVER, command="mcp") as server:
-        hello = padded(HELLO.replace("limits", "@"), size)
-        return server.request("/mcp", hello, {"accept": "application/json, text/event-stream"})
+def mcp_over_http(arguments: Callable[[int], str]) -> Attempt:
+    def attempt(project: Project, size: int) -> str:
+        revision, prefix = "2026-07-28", "io.modelcontextprotocol/"
+        meta = json.dumps({f"{prefix}protocolVersion": revision, f"{prefix}clientCapabilities": {}})
+        headers = {"mcp-protocol-version": revision, "mcp-method": "tools/call", "mcp-name": "pay"}
+        project.write("result.json", mcp_result("paid"))
+        with project.serve(*MCP_SERVER, command="mcp") as server:
+            body = mcp_call(f'{arguments(size)}, "_meta": {meta}')
+            return server.request("/mcp", body, {"accept": "application/json, text/event-stream", **headers})
+
+    return attempt
 
 
 def hook_input(tool: str, **arguments: str) -> str:
@@ -226,7 +238,26 @@ LIMITS = [
         "16 MiB",
         "paid",
     ),
-    Limit("An MCP message", mcp_over_http, MIB, (16 * MIB + 1,), "^413.*16 MiB"),
+    Limit("An MCP message", mcp_over_http(lambda n: "{}".ljust(n)), MIB, (16 * MIB,), "^413.*16 MiB", "paid"),
+    Limit(
+        "An MCP message",
+        mcp(lambda _: mcp_call("{}"), lambda n: mcp_result("a" * n)),
+        KIB,
+        (16 * MIB,),
+        "outcome is unknown",
+        "aaa",
+    ),
+    Limit(
+        "A number in an MCP call", mcp_over_http(lambda n: f'{{"a": {n}}}'), 2**64 - 1, (2**64 + 1,), "64 bits", "paid"
+    ),
+    Limit(
+        "A number in an MCP call",
+        mcp(lambda _: mcp_call("{}"), lambda n: mcp_result(str(n), {"a": n})),
+        2**64 - 1,
+        (2**64 + 1,),
+        f'^(?!.*structuredContent).*"{2**64 + 1}"',
+        f'"a":{2**64 - 1}',
+    ),
     Limit(
         "A `json` value",
         mcp(lambda n: mcp_call(f'{{"a": {nested(n - 1)}}}')),
