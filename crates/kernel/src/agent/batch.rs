@@ -117,7 +117,7 @@ impl Step<'_> {
         Ok(if held { Judged::Held(tickets, unmet) } else { Judged::Refused(Fate::Refused, unmet) })
     }
 
-    /// The store's calls end in the commit that judges them, so they can reuse their ids, which are then stored once.
+    /// The store's calls end in the commit that judges them, so they can reuse their ids.
     fn turn_number(&self, effects: &[Effect]) -> u64 {
         let is_instant = |effect: &Effect| effect.tool.starts_with("cap-store-") && self.is_hosted(effect);
         if effects.iter().all(is_instant) { 0 } else { self.seq() }

@@ -75,6 +75,7 @@ impl Step<'_> {
                 _ => None,
             });
             self.store_undo(task, writes)?;
+            self.store_unlink(&log, is_theirs);
             let theirs = |logged: &Logged| matches!(logged, Logged::Outside(outside) if is_theirs(&outside.task));
             let mut entries: Vec<_> = log.into_iter().rev().filter(|(_, logged)| theirs(logged)).collect();
             let is_stuck = |logged: &Logged| matches!(logged, Logged::Outside(outside) if outside.stuck);

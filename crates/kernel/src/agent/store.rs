@@ -7,6 +7,7 @@ use crate::step::Step;
 use serde::{Deserialize, Serialize};
 use sprout::Gate;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 const MOST_KEY_BYTES: usize = 1 << 10;
 const MOST_VALUE_BYTES: usize = 1 << 20;
@@ -51,24 +52,26 @@ impl Step<'_> {
                 "The store takes keys of up to 1 KiB and values of up to 1 MiB",
             ));
         }
-        self.store_write(&ordinal(self.seq()), task, key, value).map(Ok)
+        self.log_write(&ordinal(self.seq()), task, &key, value.is_none())?;
+        let by = is_child(task).then(|| task.to_owned());
+        self.store_put_back(&key, value.map(|value| Entry { key: key.clone(), value, written: self.seq(), by }));
+        Ok(Ok(()))
     }
 
     /// A checkpoint needs only the first of the writes that follow it, and a saga the first of a run by one task.
-    fn store_write(&mut self, entry: &str, task: &str, key: String, value: Option<String>) -> Result<(), Halt> {
+    fn log_write(&mut self, entry: &str, task: &str, key: &str, deleted: bool) -> Result<(), Halt> {
         let (checkpoint, by) = (self.latest_checkpoint()?, is_child(task).then(|| task.to_owned()));
         if checkpoint.is_some() || by.is_some() {
-            let (was, deleted) = (self.rows.get::<Entry>(&crate::digest(&[&key]))?, value.is_none());
+            let was = self.rows.get::<Entry>(&crate::digest(&[key]))?;
             let is_logged = |was: &Entry| {
                 checkpoint.is_none_or(|checkpoint| was.written > checkpoint)
                     && (by.is_none() || was.by == by && !deleted)
             };
             if !was.as_deref().is_some_and(is_logged) {
-                let write = Write { key: key.clone(), was: was.as_deref().cloned(), by: by.clone(), deleted };
+                let write = Write { key: key.to_owned(), was: was.as_deref().cloned(), by, deleted };
                 self.rows.put(entry, Logged::Write(write));
             }
         }
-        self.store_put_back(&key, value.map(|value| Entry { key: key.clone(), value, written: self.seq(), by }));
         Ok(())
     }
 
@@ -82,10 +85,30 @@ impl Step<'_> {
                 earlier.insert(key, was.as_ref());
             }
         }
-        earlier.into_iter().enumerate().try_for_each(|(nth, (key, was))| {
-            let entry = format!("{}/{nth}", ordinal(self.seq()));
-            self.store_write(&entry, task, key.to_owned(), was.map(|was| was.value.clone()))
-        })
+        for (nth, (key, was)) in earlier.into_iter().enumerate() {
+            self.log_write(&format!("{}/{nth}", ordinal(self.seq())), task, key, was.is_none())?;
+            // It keeps its writer, whose own saga may yet fail.
+            self.store_put_back(key, was.map(|was| Entry { written: self.seq(), ..was.clone() }));
+        }
+        Ok(())
+    }
+
+    /// Undoing another task's later write would bring back one of theirs, so it is given what was there before them.
+    pub(super) fn store_unlink(&mut self, log: &[(String, Arc<Logged>)], is_theirs: impl Fn(&str) -> bool) {
+        let theirs = |by: &Option<String>| by.as_deref().is_some_and(&is_theirs);
+        let mut before = BTreeMap::<&str, (Option<Entry>, bool)>::new();
+        for (id, logged) in log.iter().rev() {
+            let Logged::Write(write) = &**logged else { continue };
+            let covered = before
+                .remove(write.key.as_str())
+                .filter(|(_, deleted)| write.was.as_ref().map_or(*deleted, |was| theirs(&was.by)));
+            if theirs(&write.by) {
+                let was = covered.map_or_else(|| write.was.clone(), |(was, _)| was);
+                before.insert(&write.key, (was, write.deleted));
+            } else if let Some((was, _)) = covered {
+                self.rows.put(id, Logged::Write(Write { was, ..write.clone() }));
+            }
+        }
     }
 
     pub(super) fn store_put_back(&mut self, key: &str, entry: Option<Entry>) {

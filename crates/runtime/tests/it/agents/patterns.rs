@@ -103,6 +103,23 @@ kept"#);
 }
 
 #[test]
+fn two_failed_sagas_leave_neither_write_whichever_fails_first() {
+    for anns_wait in ["10s", "30s"] {
+        let rig = rig(&format!(
+            r#"verb #SIT (name: str, start: span, end: span) -> nil : + =
+  ( cap-sleep start ; ( cap-store-put "seat" name ; ! ) ; cap-sleep end ; fail("no") )
+verb #TRY (name: str, start: span, end: span) -> list[json] : - = #SAGA [task(#SIT name start end)] 1h
+( cap-store-put "seat" "free" ; ! )
+tasks: list[str] = #SPAWN [task(#TRY "ann" 1s {anns_wait}), task(#TRY "bob" 2s 20s)]
+ended: list[Child] = cap-wait tasks 2 (now + 1h)
+(cap-store-get "seat") ?? "none""#
+        ));
+        assert_eq!(rig.cycle(), Ok(Value::from("free")), "{anns_wait}");
+        rig.assert_replays();
+    }
+}
+
+#[test]
 fn an_undo_that_keeps_failing_goes_to_a_person() {
     let rig = rig(SAGA);
     failing(&rig, &[("book flight", 1), ("unbook car", 99)]);
