@@ -108,6 +108,17 @@ fn a_bad_record_is_named_by_file_and_line() {
 }
 
 #[test]
+fn a_record_may_cross_the_end_of_a_read_at_any_byte() {
+    const READ_BYTES: usize = 256 << 10;
+    let record = r#"{"n":[-1.5e+3,true],"role":"user","content":"\ud83d\ude00한"}"#;
+    for cut in 0..record.len() {
+        let file = " ".repeat(READ_BYTES - cut) + record;
+        let read: Result<Vec<_>, _> = wire::Transcripts::new(file.as_bytes()).collect();
+        assert_eq!(read.unwrap()[0].messages[0].text, "😀한", "{cut}");
+    }
+}
+
+#[test]
 fn recorded_text_cannot_drive_the_terminal() {
     let call = json!({"id": "1", "type": "function", "function": {"name": "a\u{1b}[2J\rb", "arguments": "{}"}});
     let ran = audit(json!([{"role": "assistant", "tool_calls": [call]}]).to_string(), &["--calls"]);

@@ -82,7 +82,9 @@ impl<R: Read> Values<R> {
             if error.is_data() {
                 return Err(Cause::Form(error));
             }
-            if !(error.is_eof() && self.fill()?) {
+            // A number that a read has cut short is reported as invalid, and not as the end of the input.
+            let may_be_cut = error.is_eof() || self.text.ends_with(['-', '+', '.', 'e', 'E']);
+            if !(may_be_cut && self.fill()?) {
                 return Err(Cause::Json(error));
             }
         }
