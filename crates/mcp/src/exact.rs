@@ -11,8 +11,9 @@ pub(crate) fn check_arguments(written: &str, parsed: &str) -> Result<(), String>
     if written == parsed {
         return Ok(());
     }
+    let is_whole = || serde_json::from_str(parsed).is_ok_and(|sent| !was_rounded(&sent, written));
     let cause = match sprout::canonical_json(written) {
-        Ok(exact) if sprout::canonical_json(parsed).is_ok_and(|sent| sent == exact) => return Ok(()),
+        Ok(exact) if sprout::canonical_json(parsed).is_ok_and(|sent| sent == exact) && is_whole() => return Ok(()),
         Ok(_) => "a number in its arguments does not fit 64 bits, and would be rounded on the way".to_owned(),
         Err(cause) => cause.to_string(),
     };

@@ -149,6 +149,7 @@ async fn what_would_change_on_the_way_is_not_sent() {
     let (_project, mock, mut client) = start(&[]).await;
     for (arguments, said) in [
         (r#"{"amount": 18446744073709551617}"#, "would be rounded"),
+        (r#"{"amount": 100000000000000000000}"#, "would be rounded"),
         (r#"{"amount": 5.0000000000000000001}"#, "would be rounded"),
         (r#"{"amount": 5000, "amount": 5}"#, "`amount` appears twice"),
         (r#"{"amount": 5000}, "arguments": {"amount": 5}"#, ""),
