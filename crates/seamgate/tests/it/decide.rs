@@ -73,7 +73,7 @@ async fn bad_requests_get_a_clear_error() {
         (AGENT_KEY, call.replace("\"c\"", "\"\""), 400, "`conversation`"),
         (AGENT_KEY, call.replace("\"tool\"", "\"tool\":\"refund\",\"tool\""), 400, "duplicate field `tool`"),
         (AGENT_KEY, call.replace("\"tool\"", "\"shema\":{},\"tool\""), 400, "unknown field `shema`"),
-        (AGENT_KEY, " ".repeat((16 << 20) + 1), 413, "length limit"),
+        (AGENT_KEY, " ".repeat((16 << 20) + 1), 413, "too large"),
     ] {
         let (got, answer) = server.post("/v1/decide", token, body).await;
         assert!(got == status && answer["error"]["message"].as_str().unwrap().contains(cause), "{got} {answer}");
