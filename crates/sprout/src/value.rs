@@ -14,8 +14,6 @@ use crate::{Unmet, time};
 /// An absent `T?` is `Nil` and a present one is the `T` itself; likewise a `result[T]` is `Refused` or the `T`.
 /// A set is a `Map` to `Nil`, `code` is its text, and `json` uses the variants that match its shape.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-// With a tag of one word, a value is copied as three whole words.
-#[repr(u64)]
 pub enum Value {
     #[default]
     Nil,
